@@ -1,0 +1,190 @@
+//! Events as they are stored: a thread's consecutive entries, as a table of shapes and three columns.
+//!
+//! Programs repeat themselves, so all of an entry but its times is a number in the table. A column
+//! is 16 bits wide and is laid out as two planes of bytes, which an entropy coder does well on.
+
+use integer_encoding::VarInt;
+use rankfold_reducer::calls::{CallId, Site};
+use rankfold_reducer::units::Nanos;
+
+/// A column's value for "the next number in the overflow list".
+pub const OVERFLOW: u16 = u16::MAX;
+
+/// [`Shape::peer`] where there is none, it is not known yet, or it is outside this world.
+pub const NO_PEER: i32 = -1;
+
+/// [`Shape::tag`] where there is none or it is not known yet.
+pub const NO_TAG: i32 = -1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Kind {
+    #[default]
+    Call = 0,
+    /// `repeat` polls that found nothing. The duration is the time spent polling.
+    FailedPolls = 1,
+    /// A call inside another, such as `pwrite` beneath MPI-IO. It comes before the call around it,
+    /// and the next gap is still counted from the end of the last entry that was not nested.
+    Nested = 2,
+    /// These three are no calls. `object` is a name.
+    RegionBegin = 3,
+    RegionEnd = 4,
+    /// `bytes_out` holds the bits of an `f64`.
+    Value = 5,
+
+    // The rest are details of the last call before them. Their gap and duration are 0, and their
+    // `call` and `site` are those that their bytes count at.
+    /// The receiving half of a blocking `MPI_Sendrecv`.
+    Received = 8,
+    /// A persistent request was started.
+    SendStarted = 9,
+    ReceiveStarted = 10,
+    OtherStarted = 11,
+    /// A request completed. A receive's true peer, tag and size are here.
+    SendDone = 12,
+    ReceiveDone = 13,
+    OtherDone = 14,
+    /// A request was cancelled, failed, or was freed before it completed.
+    Abandoned = 15,
+}
+
+impl Kind {
+    #[inline]
+    pub fn from_code(code: u8) -> Option<Self> {
+        Some(match code {
+            0 => Self::Call,
+            1 => Self::FailedPolls,
+            2 => Self::Nested,
+            3 => Self::RegionBegin,
+            4 => Self::RegionEnd,
+            5 => Self::Value,
+            8 => Self::Received,
+            9 => Self::SendStarted,
+            10 => Self::ReceiveStarted,
+            11 => Self::OtherStarted,
+            12 => Self::SendDone,
+            13 => Self::ReceiveDone,
+            14 => Self::OtherDone,
+            15 => Self::Abandoned,
+            _ => return None,
+        })
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::FailedPolls | Self::Nested)
+    }
+
+    #[inline]
+    pub fn is_detail(self) -> bool {
+        self as u8 >= Self::Received as u8
+    }
+}
+
+/// All of an entry but its times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub kind: Kind,
+    pub call: CallId,
+    pub site: Site,
+    /// A world rank, or [`NO_PEER`].
+    pub peer: i32,
+    pub tag: i32,
+    /// A number in the rank's definitions, or 0: a file if the call's activity is I/O, else a
+    /// communicator.
+    pub object: u32,
+    /// Links a non-blocking call to its completion, or 0. Numbers are reused after that.
+    pub request: u32,
+    pub bytes_out: u64,
+    pub bytes_in: u64,
+    pub repeat: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub thread: u32,
+    /// How many entries the thread made before these. A jump shows that some were not kept.
+    pub sequence: u64,
+    /// The time that the first gap is counted from.
+    pub start: Nanos,
+    /// The end of the last entry.
+    pub end: Nanos,
+    /// The sum of `repeat` over the entries that are calls.
+    pub calls: u64,
+}
+
+/// An entry's position in the table of shapes, the nanoseconds since the last entry ended, and
+/// its duration. Each [`OVERFLOW`] takes the next number of the overflow list, in this order.
+pub type Row = [u16; 3];
+
+/// A chunk that has not been compressed yet.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Chunk {
+    pub header: Header,
+    pub shapes: Vec<Shape>,
+    pub rows: Vec<Row>,
+    pub overflow: Vec<u64>,
+}
+
+impl Chunk {
+    /// Readers refuse more rows than this.
+    pub const MAX_ROWS: usize = 1 << 20;
+
+    /// Appends an entry of the shape at position `shape`.
+    #[inline]
+    pub fn push(&mut self, shape: usize, gap: u64, duration: u64) {
+        let row = [shape as u64, gap, duration].map(|value| match u16::try_from(value) {
+            Ok(narrow) if narrow != OVERFLOW => narrow,
+            _ => {
+                self.overflow.push(value);
+                OVERFLOW
+            }
+        });
+        self.rows.push(row);
+    }
+
+    pub fn bytes_in_memory(&self) -> usize {
+        size_of::<Self>()
+            + self.shapes.capacity() * size_of::<Shape>()
+            + self.rows.capacity() * size_of::<Row>()
+            + self.overflow.capacity() * size_of::<u64>()
+    }
+
+    /// The header, shapes and overflow list as variable-length integers, then the six planes.
+    /// Each part has its own statistics, so the compressor starts a block at each.
+    pub(crate) fn parts(&self) -> [Vec<u8>; 7] {
+        let mut numbers = Vec::with_capacity(64 + self.shapes.len() * 24 + self.overflow.len() * 4);
+        let header = &self.header;
+        put(&mut numbers, header.thread);
+        put(&mut numbers, header.sequence);
+        put(&mut numbers, header.start.0);
+        put(&mut numbers, header.end.0);
+        put(&mut numbers, header.calls);
+        put(&mut numbers, self.shapes.len());
+        put(&mut numbers, self.rows.len());
+        put(&mut numbers, self.overflow.len());
+        for shape in &self.shapes {
+            put(&mut numbers, shape.kind as u8);
+            put(&mut numbers, shape.call.0);
+            put(&mut numbers, shape.site.module);
+            put(&mut numbers, shape.site.offset);
+            put(&mut numbers, shape.peer);
+            put(&mut numbers, shape.tag);
+            put(&mut numbers, shape.object);
+            put(&mut numbers, shape.request);
+            put(&mut numbers, shape.repeat);
+            put(&mut numbers, shape.bytes_out);
+            put(&mut numbers, shape.bytes_in);
+        }
+        for value in &self.overflow {
+            put(&mut numbers, *value);
+        }
+        let plane = |column: usize, shift: u32| self.rows.iter().map(|row| (row[column] >> shift) as u8).collect();
+        [numbers, plane(0, 0), plane(0, 8), plane(1, 0), plane(1, 8), plane(2, 0), plane(2, 8)]
+    }
+}
+
+fn put(out: &mut Vec<u8>, value: impl VarInt) {
+    let mut buffer = [0; 10];
+    let length = value.encode_var(&mut buffer);
+    out.extend_from_slice(&buffer[..length]);
+}

@@ -1,0 +1,78 @@
+//! Wraps records and chunks in compressed, checksummed frames that can be appended to a file.
+
+use crate::FORMAT;
+use crate::chunk::Chunk;
+use crate::records::Record;
+use std::io::{self, Write};
+use zstd::Encoder;
+use zstd::zstd_safe::{CCtx, CParameter, ResetDirective};
+
+pub(crate) const FILE_MAGIC: [u8; 8] = *b"RANKFOLD";
+/// Starts each frame, so that a reader finds the next one after damage.
+pub(crate) const FRAME_MARK: [u8; 3] = [0xF0, b'r', b'k'];
+pub(crate) const FRAME_HEADER_BYTES: usize = 20;
+/// The most that a frame may hold, before or after compression.
+pub const MAX_FRAME_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Content {
+    Record = 1,
+    Chunk = 2,
+}
+
+/// The bytes that every file starts with: the magic, the format version, and their checksum.
+pub fn file_header() -> Vec<u8> {
+    let mut header = [&FILE_MAGIC[..], &FORMAT.to_le_bytes()].concat();
+    header.extend(crc32fast::hash(&header).to_le_bytes());
+    header
+}
+
+/// Makes frames. It keeps its compressor's tables from one to the next.
+#[derive(Default)]
+pub struct Framer {
+    compressor: CCtx<'static>,
+}
+
+impl Framer {
+    pub fn record(&mut self, record: &Record) -> io::Result<Vec<u8>> {
+        let bytes = rmp_serde::to_vec_named(record).map_err(io::Error::other)?;
+        self.frame(Content::Record, &[bytes])
+    }
+
+    pub fn chunk(&mut self, chunk: &Chunk) -> io::Result<Vec<u8>> {
+        self.frame(Content::Chunk, &chunk.parts())
+    }
+
+    fn frame(&mut self, content: Content, parts: &[Vec<u8>]) -> io::Result<Vec<u8>> {
+        const WORTH_A_BLOCK: usize = 256;
+        let plain_length: usize = parts.iter().map(Vec::len).sum();
+        if plain_length > MAX_FRAME_BYTES {
+            return Err(io::Error::other(format!("a record of {plain_length} bytes is too large to store")));
+        }
+        self.compressor
+            .reset(ResetDirective::SessionOnly)
+            .map_err(|_| io::Error::other("cannot reset the compressor"))?;
+        let mut writer = Encoder::with_context(vec![0; FRAME_HEADER_BYTES], &mut self.compressor);
+        writer.set_parameter(CParameter::CompressionLevel(1))?;
+        writer.set_pledged_src_size(Some(plain_length as u64))?;
+        for part in parts {
+            writer.write_all(part)?;
+            if part.len() >= WORTH_A_BLOCK {
+                writer.flush()?;
+            }
+        }
+        let mut frame = writer.finish()?;
+
+        let (header, payload) = frame.split_at_mut(FRAME_HEADER_BYTES);
+        header[..3].copy_from_slice(&FRAME_MARK);
+        header[3] = content as u8;
+        header[4..8].copy_from_slice(&(payload.len() as u32).to_le_bytes());
+        header[8..12].copy_from_slice(&(plain_length as u32).to_le_bytes());
+        header[12..16].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+        let header_checksum = crc32fast::hash(&header[..16]);
+        header[16..].copy_from_slice(&header_checksum.to_le_bytes());
+        frame.shrink_to_fit();
+        Ok(frame)
+    }
+}

@@ -1,0 +1,14 @@
+//! The run directory: its records, how they are written, and how they are read back.
+//!
+//! `docs/format.md` describes the bytes.
+
+#![forbid(unsafe_code)]
+
+pub mod chunk;
+pub mod frame;
+pub mod paths;
+pub mod records;
+pub mod totals;
+
+/// The version of the format that this build writes. It reads every version up to this one.
+pub const FORMAT: u32 = 1;

@@ -1,0 +1,156 @@
+//! The records that a run's files hold, other than events.
+
+use crate::totals::{FileTotals, RankTotals};
+use rankfold_reducer::calls::{CallId, CallInfo, Site};
+use rankfold_reducer::decided::DecidedWindow;
+use rankfold_reducer::layout::Layout;
+use rankfold_reducer::units::{Nanos, Rank, WindowNumber};
+use rankfold_reducer::window::RankWindow;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    /// Opens every file, so that each can be read without the others.
+    Manifest(Box<Manifest>),
+    /// Timeline.
+    Layout(Layout),
+    /// Any file, before their first use. In the timeline these are the root's.
+    Definitions(Definitions),
+    /// Timeline, in window order.
+    Window(Box<DecidedWindow>),
+    /// Timeline.
+    MetricChange(MetricChange),
+    /// Timeline, at the end, one for each rank. In a status file: that rank's totals so far.
+    Totals(Box<RankTotals>),
+    /// Timeline, last: every rank reached `MPI_Finalize` and its totals are above.
+    End,
+    /// Status file: a window that has no verdict yet. In a run without an exchange: trace file.
+    Undecided(WindowNumber, Box<RankWindow>),
+    /// Status file.
+    Status(Box<Status>),
+    /// Status file: file I/O after `MPI_Finalize`, to be added to the rank's totals.
+    LateFiles(Vec<FileTotals>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The same in all files of one run.
+    pub run_id: u64,
+    pub rankfold_version: String,
+    pub ranks: u32,
+    /// Rank 0's command line.
+    pub command: Vec<String>,
+    /// The first line of the MPI library's version.
+    pub mpi: String,
+    /// Time 0, in nanoseconds since 1970.
+    pub started_unix_nanos: i64,
+    pub interval: Nanos,
+    pub cluster_limit: u32,
+    pub tolerance: f64,
+    /// How many windows the features are smoothed over; 1 is none.
+    pub smoothing: u32,
+    /// The metric statements given at the start.
+    pub metrics: String,
+    /// Every setting by its option's name, as it would be typed.
+    pub settings: BTreeMap<String, String>,
+    /// False where the ranks had no common communicator: readers fold their `Undecided` windows.
+    pub exchanged: bool,
+    pub calls: Vec<CallInfo>,
+}
+
+/// What the numbers in one rank's events stand for. Later records add to earlier ones.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Definitions {
+    pub modules: Vec<Module>,
+    pub communicators: BTreeMap<u32, Communicator>,
+    pub files: BTreeMap<u32, String>,
+    /// Of regions and values.
+    pub names: BTreeMap<u32, String>,
+}
+
+/// An executable or shared library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    /// What [`Site::module`] holds; the same on every rank.
+    pub key: u32,
+    pub path: String,
+    /// Empty if the file has none. Then `size` and `modified_unix_nanos` tell a rebuilt file.
+    #[serde(with = "serde_bytes")]
+    pub build_id: Vec<u8>,
+    pub size: u64,
+    pub modified_unix_nanos: i64,
+}
+
+/// Equal values on two ranks are the same communicator (with the groups swapped, for the two sides
+/// of an inter-communicator). `MPI_COMM_WORLD` is number 1 on every rank; 0 is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Communicator {
+    pub members: Vec<RankRun>,
+    /// Empty unless it is an inter-communicator.
+    pub remote: Vec<RankRun>,
+    /// Tells apart communicators with the same members that exist at the same time.
+    pub ordinal: u32,
+}
+
+/// `count` world ranks: `first`, `first + stride`, and so on. A negative one is outside this world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RankRun {
+    pub first: i32,
+    pub stride: i32,
+    pub count: u32,
+}
+
+/// The root's answer to `rankfold metric add`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MetricChange {
+    pub request: String,
+    pub statements: String,
+    /// The first window in which they hold, or why they were refused.
+    pub outcome: Result<WindowNumber, String>,
+}
+
+/// Where a rank was when it wrote its status file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub rank: Rank,
+    pub written: Nanos,
+    pub threads: Vec<ThreadStatus>,
+    /// `None` while the rank is alive and only a verdict is overdue.
+    pub ending: Option<Ending>,
+    /// Undecided windows before the first in this file that did not fit in it.
+    pub windows_left_out: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ThreadStatus {
+    pub thread: u32,
+    /// The call in progress, or else the last one that returned.
+    pub call: CallId,
+    pub site: Site,
+    pub state: ThreadState,
+    /// When the call, the run of polls or the computation began.
+    pub since: Nanos,
+    /// Whom it waits for, if that is one known rank.
+    pub peer: Option<Rank>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ThreadState {
+    InCall,
+    /// Repeating a poll that finds nothing.
+    Polling,
+    #[default]
+    Computing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Ending {
+    Signal(i32),
+    /// `MPI_Abort`, with its error code.
+    Abort(i32),
+    /// The process exited without finalizing MPI, with this status.
+    Exit(i32),
+    /// The rank finalized MPI, but could not hand its totals to the root.
+    Finalized,
+}

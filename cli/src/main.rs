@@ -1,0 +1,3 @@
+//! The `rankfold` command.
+
+fn main() {}

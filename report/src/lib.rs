@@ -1,0 +1,1 @@
+//! Turns a run into figures, findings and text.

@@ -1,0 +1,1 @@
+//! Every option of rankfold, declared once.
