@@ -1,0 +1,171 @@
+//! Writes the run of a made-up stencil code, of any size, for tests and benchmarks.
+//!
+//! In each step every rank computes, trades a message with each of four neighbours and joins an
+//! `MPI_Allreduce`. What is planted in it can be read from [`Simulation`]'s methods.
+
+#![forbid(unsafe_code)]
+
+mod behaviour;
+mod program;
+mod timeline;
+mod totals;
+mod trace;
+
+use clap::value_parser;
+use rankfold_archive::frame::{Framer, file_header};
+use rankfold_archive::records::{Manifest, Record};
+use rankfold_archive::{chunk::Chunk, paths};
+use rankfold_reducer::layout::Layout;
+use rankfold_reducer::units::{Nanos, Rank};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
+use std::path::Path;
+
+pub const INTERVAL: Nanos = Nanos::from_millis(1000);
+/// The size of every point-to-point message.
+pub const MESSAGE_BYTES: u64 = 16 << 10;
+pub const NEIGHBOURS: usize = 4;
+/// Rank 0 writes a checkpoint in the last of every so many windows.
+pub const CHECKPOINT_PERIOD: u32 = 10;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Simulation {
+    #[arg(long, default_value_t = Self::default().ranks, value_parser = value_parser!(u32).range(1..))]
+    pub ranks: u32,
+    /// How many windows of one second
+    #[arg(long, default_value_t = Self::default().windows, value_parser = value_parser!(u32).range(1..))]
+    pub windows: u32,
+    /// Steps in each window; a step is ten calls
+    #[arg(long, default_value_t = Self::default().steps, value_parser = value_parser!(u32).range(1..=5000))]
+    pub steps: u32,
+    #[arg(long, default_value_t = Self::default().ranks_per_node, value_parser = value_parser!(u32).range(1..))]
+    pub ranks_per_node: u32,
+    /// The share of ranks, drawn anew in each window, that compute a little longer
+    #[arg(long, default_value_t = Self::default().noise)]
+    pub noise: f64,
+    #[arg(long, default_value_t = Self::default().seed)]
+    pub seed: u64,
+    /// Leave out the ranks' totals and the end, as SIGKILL would
+    #[arg(long)]
+    pub killed: bool,
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        Self { ranks: 256, windows: 60, steps: 20, ranks_per_node: 128, noise: 0.02, seed: 1, killed: false }
+    }
+}
+
+impl Simulation {
+    /// Writes the run into `directory`, which must not hold one yet.
+    pub fn write(&self, directory: &Path) -> io::Result<()> {
+        fs::create_dir_all(paths::traces(directory))?;
+        let mut framer = Framer::default();
+        let mut timeline = RunFile::create(&paths::timeline(directory), self, &mut framer)?;
+        timeline.record(&Record::Layout(self.layout()), &mut framer)?;
+        let history = timeline::write_windows(self, &mut timeline, &mut framer)?;
+        let traces = trace::write_all(self, directory, &history, &mut framer)?;
+        if !self.killed {
+            for rank in (0..self.ranks).map(Rank) {
+                let trace = traces.get(&rank).copied().unwrap_or_default();
+                let totals = totals::of_rank(self, rank, history.compute[rank.index()], trace);
+                timeline.record(&Record::Totals(Box::new(totals)), &mut framer)?;
+            }
+            timeline.record(&Record::End, &mut framer)?;
+        }
+        timeline.close().map(drop)
+    }
+
+    /// The ranks that have less to do, all through the run.
+    pub fn light_ranks(&self) -> Range<u32> {
+        self.ranks - self.ranks / 4..self.ranks
+    }
+
+    /// The windows in which there is a hot spot.
+    pub fn hot_windows(&self) -> Range<u32> {
+        self.windows / 3..self.windows - self.windows / 6
+    }
+
+    /// The ranks under the hot spot, which drifts upwards.
+    pub fn hot_ranks(&self, window: u32) -> Range<u32> {
+        let hot = self.hot_windows();
+        if !hot.contains(&window) {
+            return 0..0;
+        }
+        let drift = u64::from(self.ranks / 4) * u64::from(window - hot.start) / hot.len() as u64;
+        let first = self.ranks / 8 + drift as u32;
+        first..first + self.ranks.div_ceil(16)
+    }
+
+    /// The one rank that is very slow in one window, and that window.
+    pub fn outlier(&self) -> (Rank, u32) {
+        (Rank(self.ranks - self.ranks / 3 - 1), self.windows / 5)
+    }
+
+    /// The ranks that `rank` sends to and receives from, on a periodic grid.
+    pub fn neighbours(&self, rank: Rank) -> [Rank; NEIGHBOURS] {
+        let row = self.ranks.isqrt();
+        [1, self.ranks - 1, row, self.ranks - row].map(|step| Rank((rank.0 + step) % self.ranks))
+    }
+
+    fn host(&self, rank: Rank) -> String {
+        format!("node{:04}", rank.0 / self.ranks_per_node)
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            nodes: (0..self.ranks).step_by(self.ranks_per_node as usize).map(|rank| self.host(Rank(rank))).collect(),
+            programs: vec![program::NAME.into()],
+            node_of: (0..self.ranks).map(|rank| rank / self.ranks_per_node).collect(),
+            program_of: vec![0; self.ranks as usize],
+        }
+    }
+
+    fn manifest(&self) -> Manifest {
+        Manifest {
+            run_id: self.seed,
+            rankfold_version: env!("CARGO_PKG_VERSION").into(),
+            ranks: self.ranks,
+            command: vec![program::NAME.into()],
+            mpi: "none: this run is simulated".into(),
+            started_unix_nanos: 1_767_225_600_000_000_000,
+            interval: INTERVAL,
+            cluster_limit: 16,
+            tolerance: 0.05,
+            smoothing: 1,
+            metrics: timeline::METRICS.into(),
+            settings: [("simulated".into(), "yes".into())].into(),
+            exchanged: true,
+            calls: program::calls(),
+        }
+    }
+}
+
+/// One file of the run, opened with its manifest and definitions.
+struct RunFile {
+    out: BufWriter<File>,
+}
+
+impl RunFile {
+    fn create(path: &Path, simulation: &Simulation, framer: &mut Framer) -> io::Result<Self> {
+        let mut file = Self { out: BufWriter::new(File::create_new(path)?) };
+        file.out.write_all(&file_header())?;
+        file.record(&Record::Manifest(Box::new(simulation.manifest())), framer)?;
+        file.record(&Record::Definitions(program::definitions(simulation.ranks)), framer)?;
+        Ok(file)
+    }
+
+    fn record(&mut self, record: &Record, framer: &mut Framer) -> io::Result<()> {
+        self.out.write_all(&framer.record(record)?)
+    }
+
+    fn chunk(&mut self, chunk: &Chunk, framer: &mut Framer) -> io::Result<()> {
+        self.out.write_all(&framer.chunk(chunk)?)
+    }
+
+    /// Returns the file's size.
+    fn close(self) -> io::Result<u64> {
+        Ok(self.out.into_inner()?.metadata()?.len())
+    }
+}
