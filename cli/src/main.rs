@@ -1,3 +1,39 @@
-//! The `rankfold` command.
+//! The `rankfold` command: picks the subcommand and turns its errors into one line.
+//!
+//! A subcommand is a module with a clap `Args` struct and `pub fn run(args: Args) -> anyhow::Result<ExitCode>`.
 
-fn main() {}
+mod config;
+mod usage;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// The MPI profiler that you leave on
+#[derive(Parser)]
+#[command(name = "rankfold", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the library's path, or the flags to compile and link with it
+    Config(config::Args),
+}
+
+fn main() -> ExitCode {
+    // SAFETY: restoring a signal's default action has no preconditions. A closed pipe then ends us quietly.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return usage::explain(&error),
+    };
+    let outcome = match command {
+        Command::Config(args) => config::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("rankfold: {error:#}");
+        ExitCode::FAILURE
+    })
+}
