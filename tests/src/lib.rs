@@ -1,1 +1,29 @@
-//! Builds and launches the programs in `mpi-tests/`.
+//! Builds the programs in `mpi-tests/`, launches them as real MPI jobs and reads the runs they leave.
+//!
+//! ```no_run
+//! use rankfold_tests::{Mpi, marked_site};
+//!
+//! for mpi in Mpi::all() {
+//!     let job = mpi.job(2, mpi.compile("ring.c")).env("RANKFOLD_TRACE", "all").run();
+//!     assert_eq!(job.report()["calls"]["MPI_Send"]["count"], 200);
+//!     assert!(job.events().iter().any(|event| event.is_at(&marked_site("ring.c", "send"))));
+//! }
+//! ```
+//!
+//! The product is the `rankfold` and `librankfold.so` that `cargo build` made in the tests' profile.
+//! `RANKFOLD_TEST_MPIS` chooses other MPIs: see [`Mpi::all`].
+
+mod compile;
+mod job;
+mod mpi;
+mod process;
+mod product;
+mod results;
+mod turn;
+
+pub use compile::{marked_line, marked_site, source};
+pub use job::{Job, Launch, Running};
+pub use mpi::{Family, Mpi, find_program, missing, require_program};
+pub use product::{library, rankfold, rankfold_command, rankfold_path, repository};
+pub use results::{Event, Finished, events, expand_ranks, report};
+pub use turn::Turn;
