@@ -129,7 +129,8 @@ impl Syntax for Size {
 
     fn parse(&self, text: &str) -> Result<u64, String> {
         let text = text.to_lowercase();
-        let stem = text.strip_suffix("ib").or(text.strip_suffix('b')).unwrap_or(&text).trim_end();
+        let stem = text.strip_suffix('b').unwrap_or(&text);
+        let stem = stem.strip_suffix('i').unwrap_or(stem).trim_end();
         let binary = if stem.ends_with(char::is_alphabetic) { format!("{stem}ib") } else { format!("{stem}b") };
         let bytes = binary.parse().ok().map(|size: ByteSize| size.as_u64());
         bytes.filter(|bytes| (self.least..=Self::MOST).contains(bytes)).ok_or_else(|| {
