@@ -7,8 +7,11 @@
 pub mod chunk;
 pub mod frame;
 pub mod paths;
+mod read;
 pub mod records;
 pub mod totals;
+
+pub use read::*;
 
 /// The version of the format that this build writes. It reads every version up to this one.
 pub const FORMAT: u32 = 1;

@@ -1,0 +1,98 @@
+//! An event as readers get it: an entry with its times and the details that followed it.
+
+use crate::chunk::{Kind, NO_TAG, Shape};
+use rankfold_reducer::calls::{CallId, Site};
+use rankfold_reducer::units::{Nanos, Rank};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub thread: u32,
+    /// On the root's clock, from the end of `MPI_Init`.
+    pub start: Nanos,
+    pub duration: Nanos,
+    /// Never a detail. Unless it [is a call](Kind::is_call), `call` means nothing.
+    pub kind: Kind,
+    pub call: CallId,
+    pub site: Site,
+    /// How many calls this stands for.
+    pub repeat: u64,
+    pub peer: Option<Rank>,
+    pub tag: Option<i32>,
+    /// A number in the rank's definitions, or 0: a name for a region or value, a file if the
+    /// call's activity is I/O, else a communicator.
+    pub object: u32,
+    /// Links a non-blocking call to the detail that completes it, or 0.
+    pub request: u32,
+    pub bytes_out: u64,
+    pub bytes_in: u64,
+    pub details: Vec<Detail>,
+    /// Whether the thread's entries just before this one were not kept, so that its requests and
+    /// regions may have ended unseen.
+    pub after_gap: bool,
+}
+
+/// Something that happened to a request or message during a call. Its fields are as in [`Event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Detail {
+    pub kind: Kind,
+    /// The call that its bytes count at.
+    pub call: CallId,
+    pub site: Site,
+    pub peer: Option<Rank>,
+    pub tag: Option<i32>,
+    pub object: u32,
+    pub request: u32,
+    pub bytes_out: u64,
+    pub bytes_in: u64,
+}
+
+impl Event {
+    #[inline]
+    pub(super) fn new(shape: &Shape, thread: u32, start: Nanos, end: Nanos, after_gap: bool) -> Self {
+        let Detail { kind, call, site, peer, tag, object, request, bytes_out, bytes_in } = Detail::new(shape);
+        Self {
+            thread,
+            start,
+            duration: end - start,
+            kind,
+            call,
+            site,
+            repeat: shape.repeat,
+            peer,
+            tag,
+            object,
+            request,
+            bytes_out,
+            bytes_in,
+            details: Vec::new(),
+            after_gap,
+        }
+    }
+
+    #[inline]
+    pub fn end(&self) -> Nanos {
+        self.start + self.duration
+    }
+
+    /// What the program reported, for a [`Kind::Value`].
+    pub fn value(&self) -> f64 {
+        f64::from_bits(self.bytes_out)
+    }
+}
+
+impl Detail {
+    #[inline]
+    pub(super) fn new(shape: &Shape) -> Self {
+        Self {
+            kind: shape.kind,
+            call: shape.call,
+            site: shape.site,
+            peer: u32::try_from(shape.peer).ok().map(Rank),
+            tag: (shape.tag != NO_TAG).then_some(shape.tag),
+            object: shape.object,
+            request: shape.request,
+            bytes_out: shape.bytes_out,
+            bytes_in: shape.bytes_in,
+        }
+    }
+}

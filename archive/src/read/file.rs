@@ -1,0 +1,140 @@
+//! Turns the frames of one file into records and chunks that keep the format's rules.
+
+use super::damage::Fault;
+use super::decode::{ChunkSummary, DecodedChunk};
+use super::frames::{Frame, FrameFile};
+use super::rules;
+use crate::frame::Content;
+use crate::records::{Manifest, Record};
+use std::cell::RefCell;
+use zstd::zstd_safe::{self, DCtx, InBuffer, OutBuffer, ResetDirective};
+
+/// The kinds of record, by their stored names. Passes skip those that they do not need unparsed.
+pub(super) mod name {
+    pub const MANIFEST: &str = "Manifest";
+    pub const DEFINITIONS: &str = "Definitions";
+    pub const WINDOW: &str = "Window";
+    pub const TOTALS: &str = "Totals";
+    pub const STATUS: &str = "Status";
+    pub const LATE_FILES: &str = "LateFiles";
+}
+
+thread_local! {
+    // A run can have a file for each of a million ranks, and a decompressor is costly to make.
+    static DECOMPRESSOR: RefCell<Option<DCtx<'static>>> = const { RefCell::new(None) };
+}
+
+pub(super) struct RunFile {
+    pub frames: FrameFile,
+    plain: Vec<u8>,
+}
+
+impl RunFile {
+    pub fn new(frames: FrameFile) -> Self {
+        Self { frames, plain: Vec::new() }
+    }
+
+    /// The next intact manifest. With `first_only`, it must be the file's first record.
+    pub fn manifest(&mut self, first_only: bool) -> Option<Manifest> {
+        while let Some(frame) = self.frames.next_frame() {
+            if self.unpack_record(&frame) == Some(name::MANIFEST)
+                && let Some(Record::Manifest(manifest)) = self.parse(&frame, &Manifest::default())
+            {
+                return Some(*manifest);
+            }
+            if first_only {
+                break;
+            }
+        }
+        None
+    }
+
+    /// The next intact record of one of the `wanted` kinds.
+    pub fn next_record(&mut self, wanted: &[&str], manifest: &Manifest) -> Option<Record> {
+        loop {
+            let frame = self.frames.next_frame()?;
+            if let Some(record) = self.record(&frame, wanted, manifest) {
+                return Some(record);
+            }
+        }
+    }
+
+    pub fn record(&mut self, frame: &Frame, wanted: &[&str], manifest: &Manifest) -> Option<Record> {
+        let is_wanted = wanted.contains(&self.unpack_record(frame)?);
+        is_wanted.then(|| self.parse(frame, manifest))?
+    }
+
+    /// Decompresses a record, and gives its kind's name.
+    pub fn unpack_record(&mut self, frame: &Frame) -> Option<&str> {
+        if frame.holds(Content::Chunk) {
+            return None;
+        }
+        if !frame.holds(Content::Record) {
+            return self.refuse(frame, "a frame of an unknown kind");
+        }
+        self.unpack(frame)?;
+        // In MessagePack a variant is its name, alone or as the key of a map of one entry.
+        let named = self.plain.strip_prefix(&[0x81]).unwrap_or(&self.plain);
+        let name = match named {
+            [marker @ 0xA0..=0xBF, rest @ ..] => rest.get(..usize::from(marker & 0x1F)),
+            _ => None,
+        };
+        name.and_then(|name| str::from_utf8(name).ok()).or_else(|| self.refuse(frame, "a record without a name"))
+    }
+
+    /// Parses the record that [`Self::unpack_record`] left.
+    pub fn parse(&self, frame: &Frame, manifest: &Manifest) -> Option<Record> {
+        let Ok(record) = rmp_serde::from_slice(&self.plain) else {
+            return self.refuse(frame, "a record that cannot be parsed");
+        };
+        match rules::enforce(&record, manifest) {
+            Ok(()) => Some(record),
+            Err(reason) => self.refuse(frame, reason),
+        }
+    }
+
+    /// Decompresses no more of a chunk than its first block.
+    pub fn chunk_summary(&mut self, frame: &Frame) -> Option<ChunkSummary> {
+        let mut start = [0; ChunkSummary::MAX_BYTES];
+        let payload = self.frames.payload(frame)?;
+        let length = with_decompressor(|decompressor| {
+            decompressor.reset(ResetDirective::SessionOnly)?;
+            let mut output = OutBuffer::around(&mut start[..]);
+            decompressor.decompress_stream(&mut output, &mut InBuffer::around(payload))?;
+            Ok(output.pos())
+        });
+        ChunkSummary::parse(&mut &start[..length.unwrap_or(0)]).map_or_else(|reason| self.refuse(frame, reason), Some)
+    }
+
+    pub fn chunk(&mut self, frame: &Frame, manifest: &Manifest, chunk: &mut DecodedChunk) -> Option<()> {
+        self.unpack(frame)?;
+        chunk.load(&self.plain, manifest).map_or_else(|reason| self.refuse(frame, reason), Some)
+    }
+
+    fn unpack(&mut self, frame: &Frame) -> Option<()> {
+        let Some(payload) = self.frames.payload(frame) else {
+            return self.refuse(frame, "the file changed while it was read");
+        };
+        let expected = frame.plain_bytes as usize;
+        self.plain.clear();
+        let has_room = self.plain.try_reserve(expected).is_ok();
+        let length = with_decompressor(|decompressor| decompressor.decompress(&mut self.plain, payload));
+        if has_room && length == Some(expected) {
+            return Some(());
+        }
+        self.refuse(frame, "a frame that cannot be decompressed")
+    }
+
+    fn refuse<T>(&self, frame: &Frame, reason: &str) -> Option<T> {
+        self.frames.note(frame.offset, Fault::Invalid(reason.to_owned()));
+        None
+    }
+}
+
+fn with_decompressor(work: impl FnOnce(&mut DCtx<'static>) -> zstd_safe::SafeResult) -> Option<usize> {
+    // A job that finalizes MPI in an exit handler reads its run after thread-locals are destroyed.
+    let mut decompressor = DECOMPRESSOR.try_with(RefCell::take).ok().flatten().or_else(DCtx::try_create)?;
+    let outcome = work(&mut decompressor).ok();
+    let _ = DECOMPRESSOR.try_with(|slot| slot.replace(Some(decompressor)));
+    outcome
+}

@@ -1,0 +1,181 @@
+//! Each rank's best totals, and what follows from them: modules, clocks, layout and missing traces.
+
+use super::Run;
+use super::file::name;
+use crate::paths;
+use crate::records::{Module, Record};
+use crate::totals::{ClockFit, FileTotals, RankTotals};
+use rankfold_reducer::layout::Layout;
+use rankfold_reducer::units::{Nanos, Rank};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::iter;
+
+/// Stands for a host or program in a layout that had to be rebuilt without that rank's totals.
+const UNKNOWN: &str = "unknown";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunTotals {
+    pub totals: RankTotals,
+    /// Whether they end before the rank reached `MPI_Finalize`.
+    pub partial: bool,
+}
+
+/// The little that is remembered of all ranks' totals.
+pub(super) struct Digest {
+    ranks: BTreeMap<Rank, RankDigest>,
+    modules: Vec<Module>,
+}
+
+struct RankDigest {
+    clock: ClockFit,
+    kept: u64,
+    trace_bytes: u64,
+    finalized: bool,
+    partial: bool,
+}
+
+impl Run {
+    /// The totals of each rank that left any, once each: the timeline's in its order, then the rest by rank.
+    pub fn totals(&self) -> impl Iterator<Item = RunTotals> {
+        let mut given = vec![false; self.manifest.ranks as usize];
+        let mut gathered = self.timeline_records(name::TOTALS, self.timeline.totals_bytes.clone()).fuse();
+        let mut others = self.ranks_with_own_records().into_iter();
+        iter::from_fn(move || {
+            loop {
+                let mut found = match gathered.next() {
+                    Some(Record::Totals(totals)) => RunTotals { partial: totals.stopped_early, totals: *totals },
+                    Some(_) => continue,
+                    None => match others.find(|rank| !given[rank.index()]).map(|rank| self.own_totals(rank))? {
+                        Some(found) => found,
+                        None => continue,
+                    },
+                };
+                if !std::mem::replace(&mut given[found.totals.rank.index()], true) {
+                    self.add_late_files(&mut found.totals);
+                    return Some(found);
+                }
+            }
+        })
+    }
+
+    /// The ranks whose own files may hold totals and undecided windows.
+    pub(super) fn ranks_with_own_records(&self) -> BTreeSet<Rank> {
+        let traced = self.traced.iter().filter(|_| !self.manifest.exchanged);
+        self.status_files().keys().chain(traced).copied().collect()
+    }
+
+    fn own_totals(&self, rank: Rank) -> Option<RunTotals> {
+        let trace = (!self.manifest.exchanged).then(|| paths::trace(&self.directory, rank));
+        let files =
+            trace.into_iter().chain([paths::status(&self.directory, rank)]).filter_map(|at| self.open_file(&at));
+        let totals = files
+            .flat_map(|mut file| iter::from_fn(move || file.next_record(&[name::TOTALS], &self.manifest)))
+            .filter_map(|record| match record {
+                Record::Totals(totals) if totals.rank == rank => Some(*totals),
+                _ => None,
+            })
+            .max_by_key(|totals| (totals.finalize > Nanos::ZERO, totals.run.time.wall))?;
+        Some(RunTotals { partial: totals.stopped_early || totals.finalize <= Nanos::ZERO, totals })
+    }
+
+    fn add_late_files(&self, totals: &mut RankTotals) {
+        let has_some = self.status_files().get(&totals.rank).is_some_and(|file| file.has_late_files);
+        let Some(mut file) = has_some.then(|| self.open_file(&paths::status(&self.directory, totals.rank))).flatten()
+        else {
+            return;
+        };
+        let mut positions: HashMap<String, usize> =
+            totals.files.iter().map(|file| file.path.clone()).zip(0..).collect();
+        while let Some(Record::LateFiles(late)) = file.next_record(&[name::LATE_FILES], &self.manifest) {
+            for more in late {
+                let position = *positions.entry(more.path.clone()).or_insert_with(|| {
+                    totals.files.push(FileTotals { path: more.path.clone(), ..FileTotals::default() });
+                    totals.files.len() - 1
+                });
+                totals.files[position].absorb(&more);
+            }
+        }
+    }
+
+    fn digest(&self) -> &Digest {
+        self.digest.get_or_init(|| {
+            let mut ranks = BTreeMap::new();
+            let mut modules = BTreeMap::new();
+            let mut add_modules = |more: &[Module]| {
+                for module in more {
+                    modules.entry(module.key).or_insert_with(|| module.clone());
+                }
+            };
+            add_modules(&self.timeline.modules);
+            self.status_files().values().for_each(|file| add_modules(&file.modules));
+            for RunTotals { totals, partial } in self.totals() {
+                add_modules(&totals.modules);
+                let (kept, trace_bytes) = (totals.trace.kept, totals.trace.bytes);
+                let finalized = totals.finalize > Nanos::ZERO;
+                ranks.insert(totals.rank, RankDigest { clock: totals.clock, kept, trace_bytes, finalized, partial });
+            }
+            Digest { ranks, modules: modules.into_values().collect() }
+        })
+    }
+
+    /// The modules that the timeline, totals and status files describe, in order of key. In a run that
+    /// was killed, a rank's [`Events::definitions`](super::Events::definitions) may have more.
+    pub fn modules(&self) -> &[Module] {
+        &self.digest().modules
+    }
+
+    /// The fit that [`Run::events`] has already applied. All zero if the rank left no totals.
+    pub fn clock(&self, rank: Rank) -> ClockFit {
+        self.digest().ranks.get(&rank).map(|rank| rank.clock).unwrap_or_default()
+    }
+
+    pub(super) fn trace_bytes(&self, rank: Rank) -> u64 {
+        self.digest().ranks.get(&rank).map_or(0, |rank| rank.trace_bytes)
+    }
+
+    pub(super) fn all_ranks_finalized(&self) -> bool {
+        self.digest().ranks.values().filter(|rank| rank.finalized).count() == self.manifest.ranks as usize
+    }
+
+    /// The ranks that kept events, by their totals or the verdicts, but whose trace file is not here.
+    pub fn missing_traces(&self) -> Vec<Rank> {
+        let ranks = &self.digest().ranks;
+        let mut keepers: BTreeSet<Rank> = ranks.iter().filter(|(_, rank)| rank.kept > 0).map(|(at, _)| *at).collect();
+        let has_final_count = |rank: Rank| ranks.get(&rank).is_some_and(|rank| !rank.partial);
+        let traces_some = self.manifest.settings.get("trace").is_none_or(|trace| trace != "none");
+        if traces_some && !(0..self.manifest.ranks).map(Rank).all(has_final_count) {
+            let clusters = self.decided_windows().flat_map(|window| window.clusters);
+            let busy = clusters.filter(|cluster| cluster.conduct.calls > 0).map(|cluster| cluster.representative);
+            keepers.extend(busy.filter(|rank| !has_final_count(*rank)));
+        }
+        keepers.into_iter().filter(|rank| self.traced.binary_search(rank).is_err()).collect()
+    }
+
+    /// Where the record is lost, this is rebuilt from the ranks' totals.
+    pub fn layout(&self) -> &Layout {
+        self.timeline.layout.as_ref().unwrap_or_else(|| self.rebuilt_layout.get_or_init(|| self.rebuild_layout()))
+    }
+
+    fn rebuild_layout(&self) -> Layout {
+        let known: BTreeMap<Rank, (String, String)> =
+            self.totals().map(|RunTotals { totals, .. }| (totals.rank, (totals.host, totals.program))).collect();
+        let places = (0..self.manifest.ranks).map(|rank| known.get(&Rank(rank)));
+        let (nodes, node_of) = number(places.clone().map(|place| place.map_or(UNKNOWN, |(host, _)| host)));
+        let (programs, program_of) = number(places.map(|place| place.map_or(UNKNOWN, |(_, program)| program)));
+        Layout { nodes, programs, node_of, program_of }
+    }
+}
+
+/// The distinct names in order of first appearance, and each name's position among them.
+fn number<'name>(names: impl Iterator<Item = &'name str>) -> (Vec<String>, Vec<u32>) {
+    let mut distinct = Vec::new();
+    let mut positions = BTreeMap::new();
+    let position_of = |name: &'name str| {
+        *positions.entry(name).or_insert_with(|| {
+            distinct.push(name.to_owned());
+            distinct.len() as u32 - 1
+        })
+    };
+    let numbered = names.map(position_of).collect();
+    (distinct, numbered)
+}

@@ -1,0 +1,67 @@
+//! What ranks wrote when the root could not hear them.
+
+use super::file::name;
+use super::{Run, ranks_in};
+use crate::frame::Content;
+use crate::paths;
+use crate::records::{Module, Record, Status};
+use rankfold_reducer::units::Rank;
+use std::collections::BTreeMap;
+
+pub(super) type StatusFiles = BTreeMap<Rank, StatusFile>;
+
+/// The small parts of one status file.
+#[derive(Default)]
+pub(super) struct StatusFile {
+    pub status: Option<Status>,
+    /// Only those that no earlier rank's file had.
+    pub modules: Vec<Module>,
+    pub has_events: bool,
+    pub has_late_files: bool,
+}
+
+impl Run {
+    /// Where each rank was when it last wrote a status file, in order of rank. Those that a later
+    /// verdict or the rank's final totals superseded are left out.
+    pub fn statuses(&self) -> Vec<Status> {
+        let is_current = |status: &&Status| {
+            let is_overtaken = self.timeline.decided_until.is_some_and(|decided| status.written < decided);
+            !self.timeline.has_end && (status.ending.is_some() || !is_overtaken)
+        };
+        self.status_files().values().filter_map(|file| file.status.as_ref()).filter(is_current).cloned().collect()
+    }
+
+    pub(super) fn status_files(&self) -> &StatusFiles {
+        self.status_files.get_or_init(|| {
+            let mut seen_modules = std::collections::BTreeSet::new();
+            let ranks = ranks_in(&paths::statuses(&self.directory)).into_iter();
+            ranks
+                .filter_map(|rank| {
+                    let mut file = self.read_status_file(rank)?;
+                    file.modules.retain(|module| seen_modules.insert(module.key));
+                    file.modules.shrink_to_fit();
+                    Some((rank, file))
+                })
+                .collect()
+        })
+    }
+
+    fn read_status_file(&self, rank: Rank) -> Option<StatusFile> {
+        let mut file = self.open_file(&paths::status(&self.directory, rank))?;
+        if rank.0 >= self.manifest.ranks {
+            file.frames.note(0, super::Fault::OtherRun);
+            return None;
+        }
+        let mut found = StatusFile::default();
+        while let Some(frame) = file.frames.next_frame() {
+            found.has_events |= frame.holds(Content::Chunk);
+            match file.record(&frame, &[name::STATUS, name::DEFINITIONS, name::LATE_FILES], &self.manifest) {
+                Some(Record::Status(status)) if status.rank == rank => found.status = Some(*status),
+                Some(Record::Definitions(definitions)) => found.modules.extend(definitions.modules),
+                Some(Record::LateFiles(_)) => found.has_late_files = true,
+                _ => {}
+            }
+        }
+        Some(found)
+    }
+}
