@@ -1,0 +1,86 @@
+//! What the report concludes: which ranks, since when, at which line, and what a fix would save.
+
+use crate::rank_set::RankSet;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub ranks: RankSet,
+    pub start_seconds: f64,
+    pub end_seconds: f64,
+    /// For computation, the call that ends the slow stretch.
+    pub site: Option<String>,
+    /// Of the job's wall time. An upper estimate.
+    pub recoverable_seconds: f64,
+    /// The whole finding in plain sentences.
+    pub text: String,
+    /// The function that holds `site`.
+    pub function: Option<String>,
+    /// The call after which the slow stretch of computation begins.
+    pub from_site: Option<String>,
+    pub pattern: Option<Pattern>,
+    /// The nodes whose ranks are all slow.
+    pub slow_nodes: Vec<String>,
+    /// How much of the imbalance lies between nodes rather than within them, from 0 to 1.
+    pub between_nodes_share: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// Some ranks compute longer than the rest.
+    #[default]
+    Imbalance,
+    /// One rank computes in a stretch that the rest skip.
+    Serial,
+    /// One rank does the job's file I/O.
+    SerialIo,
+    SmallIo,
+    SmallMessages,
+    Polling,
+    Stall,
+}
+
+impl FindingKind {
+    /// A heading for people.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Imbalance => "Load imbalance",
+            Self::Serial => "Serial section",
+            Self::SerialIo => "I/O through one rank",
+            Self::SmallIo => "I/O in tiny pieces",
+            Self::SmallMessages => "Flood of small messages",
+            Self::Polling => "Heavy polling",
+            Self::Stall => "Stall",
+        }
+    }
+}
+
+/// When the ranks of a finding compute longer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    Always,
+    ForAWhile,
+    Repeatedly,
+    InTurns,
+}
+
+/// Ranks that are stuck at the same site.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Stall {
+    pub ranks: RankSet,
+    /// `in_call`, `polling`, or `computing` since the call returned.
+    pub state: &'static str,
+    pub call: String,
+    pub site: Option<String>,
+    /// Each rank that waits for one known peer, and that peer.
+    pub waits_for: Vec<(u32, u32)>,
+    /// When the last of the ranks got there.
+    pub since_seconds: f64,
+    /// How long they had all been there when they last wrote their status.
+    pub seconds: f64,
+    /// As in "rank 2 in MPI_Recv from 0 at solver.c:88 for 41 s".
+    pub text: String,
+}

@@ -1,0 +1,138 @@
+//! The report model: plain data that the text, JSON, HTML and live views all show.
+//!
+//! Field names are the JSON keys. Times are in seconds from the end of `MPI_Init`, and `None` is a
+//! figure that the run does not hold. Strings are as the user wrote them: each view escapes its own.
+
+mod balance;
+mod finding;
+mod usage;
+mod window;
+
+pub use balance::{Efficiency, Group, Imbalance, ImbalanceTable, NodeBalance, Split, Statistics, ThreadSplit};
+pub use finding::{Finding, FindingKind, Pattern, Stall};
+pub use usage::{Bucket, CallFigures, FileFigures, LayerFigures, RankFigures, RegionFigures, SiteFigures};
+pub use window::{ClusterFigures, Metrics, WindowFigures, WindowLoad, metric_json};
+
+use crate::rank_set::RankSet;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The version of the JSON's layout.
+pub const FORMAT: u32 = 1;
+
+/// Everything but the windows' clusters and metrics, which are streamed as [`WindowFigures`].
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub format: u32,
+    /// Whether every rank reached `MPI_Finalize` and its totals were read.
+    pub complete: bool,
+    pub ranks: u32,
+    /// The longest rank's time from `MPI_Init` to `MPI_Finalize`, or to the last thing known of it.
+    pub wall_seconds: f64,
+    pub job: Job,
+    pub ending: Outcome,
+    /// Most recoverable time first.
+    pub findings: Vec<Finding>,
+    /// Where ranks are stuck, smallest group first.
+    pub stalls: Vec<Stall>,
+    pub efficiency: Efficiency,
+    /// Ranks that behaved alike over the whole run, most computation first.
+    pub groups: Vec<Group>,
+    pub calls: BTreeMap<String, CallFigures>,
+    /// Costliest first.
+    pub sites: Vec<SiteFigures>,
+    pub files: BTreeMap<String, FileFigures>,
+    pub regions: BTreeMap<String, RegionFigures>,
+    pub per_rank: Vec<RankFigures>,
+    pub imbalance: Imbalance,
+    /// `None` for a job on one node.
+    pub node_balance: Option<NodeBalance>,
+    /// Whole-run values.
+    pub metrics: Metrics,
+    pub alerts: Vec<Alert>,
+    pub trace: TraceFigures,
+    pub cost: CostFigures,
+    /// How far any rank's corrected time may be from the root's clock.
+    pub clock_error_seconds: f64,
+    /// What went wrong inside rankfold.
+    pub faults: Vec<Fault>,
+    /// What could not be read, one sentence each.
+    pub damage: Vec<String>,
+    /// Why some sites have no source line, one sentence for each binary.
+    pub symbol_notes: Vec<String>,
+    /// The directories of spawned worlds and of later jobs, inside this one.
+    pub nested_runs: Vec<String>,
+    /// Each window's load. The JSON has it in `windows`.
+    #[serde(skip)]
+    pub timeline: Vec<WindowLoad>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Job {
+    pub directory: String,
+    pub command: Vec<String>,
+    pub programs: Vec<String>,
+    pub nodes: Vec<String>,
+    pub mpi: String,
+    pub started_unix_seconds: f64,
+    pub interval_seconds: f64,
+    pub rankfold_version: String,
+    pub settings: BTreeMap<String, String>,
+}
+
+/// How the job ended, and what that means for the figures.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Outcome {
+    /// One sentence.
+    pub text: String,
+    pub ranks_without_totals: RankSet,
+    /// The report's keys whose figures do not cover the whole job.
+    pub partial: Vec<&'static str>,
+    /// Which figures are partial and why, one sentence each.
+    pub caveats: Vec<String>,
+}
+
+/// An `alert` statement that fired.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Alert {
+    pub text: String,
+    /// How many windows it fired in.
+    pub windows: u64,
+    pub start_seconds: f64,
+    pub end_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct TraceFigures {
+    pub events_seen: u64,
+    pub events_kept: u64,
+    pub events_lost: u64,
+    pub bytes: u64,
+    /// Ranks that kept events, but whose trace file is not in the directory.
+    pub missing: RankSet,
+}
+
+/// What rankfold itself took. Times are means over the ranks.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct CostFigures {
+    /// Between calls. It counts as neither computation nor MPI.
+    pub own_seconds: f64,
+    pub clock_read_seconds: f64,
+    pub folding_seconds: f64,
+    /// The three above, as a share of the ranks' wall time.
+    pub share: Option<f64>,
+    pub start_up_seconds: f64,
+    /// Processor time of its background threads.
+    pub background_seconds: f64,
+    /// The most on any rank.
+    pub peak_memory_bytes: u64,
+    /// Of the exchange, summed over the ranks.
+    pub operations: u64,
+    pub operation_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Fault {
+    pub ranks: RankSet,
+    pub text: String,
+}

@@ -1,0 +1,134 @@
+//! Where time and bytes went: by rank, call, site, file and region.
+
+use crate::rank_set::RankSet;
+use crate::symbols::Location;
+use rankfold_archive::totals::Histogram;
+use serde::Serialize;
+
+/// From the end of `MPI_Init` to the start of `MPI_Finalize`. All `None` for a rank that left no totals.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RankFigures {
+    pub rank: u32,
+    pub wall_seconds: Option<f64>,
+    pub compute_seconds: Option<f64>,
+    pub mpi_seconds: Option<f64>,
+    pub io_seconds: Option<f64>,
+    /// Taken by rankfold between calls.
+    pub own_seconds: Option<f64>,
+    /// A position in the job's `nodes`.
+    pub node: Option<u32>,
+    pub threads: Option<u32>,
+}
+
+/// Sums over ranks and threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct CallFigures {
+    pub count: u64,
+    pub seconds: f64,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+}
+
+impl CallFigures {
+    /// Everything moved, in either direction.
+    pub fn bytes(&self) -> u64 {
+        [self.bytes_sent, self.bytes_received, self.bytes_read, self.bytes_written]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+    }
+}
+
+/// One call at one place in the code.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct SiteFigures {
+    pub call: String,
+    #[serde(flatten)]
+    pub location: Location,
+    pub ranks: RankSet,
+    #[serde(flatten)]
+    pub figures: CallFigures,
+    /// The most that one rank spent here.
+    pub max_rank_seconds: f64,
+    pub max_rank: u32,
+    /// Spent inside another recorded call, and so not in `seconds`.
+    pub nested_seconds: f64,
+    pub failed_polls: u64,
+    /// The computation that this call ended.
+    pub compute_before_seconds: f64,
+    pub durations_ns: Vec<Bucket>,
+    pub sizes: Vec<Bucket>,
+}
+
+/// How many values lay between `from` and `to`, both included.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Bucket {
+    pub from: u64,
+    pub to: u64,
+    pub count: u64,
+}
+
+impl Bucket {
+    /// The buckets of a histogram that hold something, smallest values first.
+    pub fn list(histogram: &Histogram) -> Vec<Self> {
+        let highest_of = |bucket: u8| u64::MAX.checked_shr(u64::BITS.saturating_sub(bucket.into())).unwrap_or(0);
+        let used = histogram.0.iter().filter(|(_, count)| **count > 0);
+        used.map(|(&bucket, &count)| {
+            let to = highest_of(bucket);
+            Self { from: to - to / 2, to, count }
+        })
+        .collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct FileFigures {
+    /// `direct` plus `mpi_io`: each byte and moment once.
+    #[serde(flatten)]
+    pub total: LayerFigures,
+    pub ranks: RankSet,
+    /// The program's own POSIX and stdio calls.
+    pub direct: Option<LayerFigures>,
+    pub mpi_io: Option<LayerFigures>,
+    /// The POSIX calls that MPI made to serve `mpi_io`.
+    pub beneath_mpi: Option<LayerFigures>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LayerFigures {
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+    pub reads: u64,
+    pub writes: u64,
+    /// Opens, closes, seeks, syncs and metadata calls.
+    pub other_operations: u64,
+    pub seconds: f64,
+    /// Of the reads and writes, those that began where the one before ended.
+    pub sequential_share: Option<f64>,
+    pub sizes: Vec<Bucket>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RegionFigures {
+    pub count: u64,
+    /// Summed over ranks and threads.
+    pub seconds: f64,
+    pub ranks: RankSet,
+    pub max_rank_seconds: f64,
+    pub max_rank: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_value_lies_within_the_bounds_of_its_bucket() {
+        for (value, from, to) in [(0, 0, 0), (1, 1, 1), (3, 2, 3), (1024, 1024, 2047), (u64::MAX, 1 << 63, u64::MAX)] {
+            let mut histogram = Histogram::default();
+            histogram.add(value, 7);
+            assert_eq!(Bucket::list(&histogram), [Bucket { from, to, count: 7 }]);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Sets of ranks, and how they are written: `0-3,8`.
+
+use serde::{Serialize, Serializer};
+use std::fmt;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RankSet {
+    /// First and last rank of each range, ascending, with a gap between any two.
+    ranges: Vec<(u32, u32)>,
+}
+
+impl RankSet {
+    /// The members of each of a window's `clusters`. A rank in none of them is left out.
+    pub fn of_clusters(membership: &[u8], clusters: usize) -> Vec<Self> {
+        let mut sets = vec![Self::default(); clusters];
+        let mut first = 0;
+        for neighbours in membership.chunk_by(|left, right| left == right) {
+            let next = first + neighbours.len() as u32;
+            if let Some(set) = sets.get_mut(usize::from(neighbours[0])) {
+                set.ranges.push((first, next - 1));
+            }
+            first = next;
+        }
+        sets
+    }
+
+    /// Quickest in ascending order.
+    pub fn insert(&mut self, rank: u32) {
+        let before = match self.ranges.last() {
+            Some(&(first, _)) if first <= rank => self.ranges.len(),
+            _ => self.ranges.partition_point(|&(first, _)| first <= rank),
+        };
+        let end_below = before.checked_sub(1).map(|below| self.ranges[below].1);
+        if end_below.is_some_and(|last| last >= rank) {
+            return;
+        }
+        let joins_below = end_below.is_some_and(|last| last + 1 == rank);
+        let joins_above = self.ranges.get(before).is_some_and(|&(first, _)| first - 1 == rank);
+        match (joins_below, joins_above) {
+            (true, true) => self.ranges[before - 1].1 = self.ranges.remove(before).1,
+            (true, false) => self.ranges[before - 1].1 = rank,
+            (false, true) => self.ranges[before].0 = rank,
+            (false, false) => self.ranges.insert(before, (rank, rank)),
+        }
+    }
+
+    pub fn contains(&self, rank: u32) -> bool {
+        let before = self.ranges.partition_point(|&(first, _)| first <= rank);
+        before > 0 && self.ranges[before - 1].1 >= rank
+    }
+
+    pub fn len(&self) -> u64 {
+        self.ranges.iter().map(|(first, last)| u64::from(last - first) + 1).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
+        self.ranges.iter().flat_map(|&(first, last)| first..=last)
+    }
+
+    /// The ranks of a job of `ranks` that are not in this set.
+    pub fn complement(&self, ranks: u32) -> Self {
+        (0..ranks).filter(|rank| !self.contains(*rank)).collect()
+    }
+
+    /// The list, cut after about `width` characters: `0,2,4,... (512 in all)`.
+    pub fn brief(&self, width: usize) -> String {
+        let mut text = String::new();
+        for (position, range) in self.ranges.iter().enumerate() {
+            let part = Self { ranges: vec![*range] }.to_string();
+            if position > 0 {
+                text.push(',');
+                if text.len() + part.len() > width {
+                    return format!("{text}... ({} in all)", self.len());
+                }
+            }
+            text.push_str(&part);
+        }
+        text
+    }
+
+    /// For a sentence: `rank 5` or `ranks 0-3,8`.
+    pub fn phrase(&self) -> String {
+        format!("{} {}", if self.len() == 1 { "rank" } else { "ranks" }, self.brief(40))
+    }
+}
+
+impl FromIterator<u32> for RankSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(ranks: I) -> Self {
+        let mut set = Self::default();
+        ranks.into_iter().for_each(|rank| set.insert(rank));
+        set
+    }
+}
+
+impl fmt::Display for RankSet {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, (first, last)) in self.ranges.iter().enumerate() {
+            let separator = if position == 0 { "" } else { "," };
+            if first == last {
+                write!(out, "{separator}{first}")?;
+            } else {
+                write!(out, "{separator}{first}-{last}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for RankSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_in_any_order_and_repeated_give_one_list() {
+        for ranks in [vec![0, 1, 2, 3, 8], vec![8, 3, 0, 2, 1], vec![2, 8, 0, 3, 3, 1, 8, 0]] {
+            let set: RankSet = ranks.into_iter().collect();
+            assert_eq!((set.to_string().as_str(), set.len()), ("0-3,8", 5));
+            assert_eq!(set.complement(10).to_string(), "4-7,9");
+        }
+    }
+
+    #[test]
+    fn membership_is_split_by_cluster_without_the_ranks_in_none() {
+        let sets = RankSet::of_clusters(&[0, 0, 1, 255, 0, 1, 1], 2);
+        assert_eq!(sets.iter().map(RankSet::to_string).collect::<Vec<_>>(), ["0-1,4", "2,5-6"]);
+    }
+
+    #[test]
+    fn a_long_list_is_cut_and_counted() {
+        let even: RankSet = (0..1024).step_by(2).collect();
+        assert_eq!(even.brief(8), "0,2,4,6,... (512 in all)");
+        assert_eq!(RankSet::from_iter([5]).phrase(), "rank 5");
+    }
+}
