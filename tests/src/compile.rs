@@ -38,13 +38,13 @@ impl Mpi {
         self.compile_with(name, &[])
     }
 
-    /// `flags` come after the source, so they may name libraries.
+    /// `flags` come after the source, so they may name libraries and objects. With `-c`, this makes an object.
     #[track_caller]
     pub fn compile_with(&self, name: &str, flags: &[&str]) -> PathBuf {
         self.compile_together(&[name], flags)
     }
 
-    /// Builds one program from several sources, and names it after the last.
+    /// Builds one program from several sources in one language, and names it after the last.
     #[track_caller]
     pub fn compile_together(&self, names: &[&str], flags: &[&str]) -> PathBuf {
         let sources: Vec<_> = names.iter().map(|name| source(name)).collect();
@@ -58,7 +58,7 @@ impl Mpi {
         // gcc takes MPICH's `MPI_STATUSES_IGNORE`, which is address 1, for an array without elements.
         command.args(["-g", "-Wall", "-Werror", "--param=min-pagesize=0", "-pthread"]).args(language_flags);
         let include_directories = [source(""), repository().join("include"), main.parent().unwrap().to_owned()];
-        for directory in &include_directories {
+        for directory in include_directories.iter().filter(|directory| directory.exists()) {
             command.arg("-I").arg(directory);
         }
         command.args(&sources).args(flags).arg("-lm");

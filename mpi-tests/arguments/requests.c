@@ -1,0 +1,69 @@
+/* Cancels and frees requests, and holds many at once, on two ranks. */
+#include "expect.h"
+
+enum { MANY = 3000 };
+static int out[64], in[MANY][8], peer;
+static MPI_Request requests[2 * MANY];
+
+static void cancelled(void) {
+    MPI_Status status;
+    int was_cancelled;
+    RECEIVES(ANYBODY, 0, MPI_Irecv(in, 8, MPI_INT, peer, 1, MPI_COMM_WORLD, requests));
+    CALL(MPI_Cancel(requests));
+    CALL(MPI_Wait(requests, &status));
+    MPI_Test_cancelled(&status, &was_cancelled);
+    CHECK(was_cancelled);
+
+    /* A cancelled receive that had already arrived still counts, and its request keeps that size afterwards. */
+    CALL(MPI_Recv_init(in, 8, MPI_INT, peer, 2, MPI_COMM_WORLD, requests));
+    RECEIVES(peer, 20, MPI_Start(requests));
+    SENDS(peer, 20, MPI_Ssend(out, 5, MPI_INT, peer, 2, MPI_COMM_WORLD));
+    POLL(was_cancelled, MPI_Request_get_status(*requests, &was_cancelled, MPI_STATUS_IGNORE));
+    CALL(MPI_Cancel(requests));
+    CALL(MPI_Wait(requests, MPI_STATUS_IGNORE));
+    RECEIVES(ANYBODY, 0, MPI_Start(requests));
+    CALL(MPI_Cancel(requests));
+    CALL(MPI_Wait(requests, MPI_STATUS_IGNORE));
+    CALL(MPI_Request_free(requests));
+}
+
+static void freed(void) {
+    for (int i = 0; i < 20; i++) {
+        SENDS(peer, 12, MPI_Issend(out, 3, MPI_INT, peer, 3, MPI_COMM_WORLD, requests));
+        CALL(MPI_Request_free(requests));
+        RECEIVES(peer, 12, MPI_Irecv(in, 8, MPI_INT, peer, 3, MPI_COMM_WORLD, requests));
+        CALL(MPI_Wait(requests, MPI_STATUS_IGNORE));
+    }
+}
+
+/* Small sends finish at once, and both MPIs then return one handle for all of them. */
+static void many_at_once(void) {
+    for (int i = 0; i < MANY; i++) {
+        int count = 1 + i % 7;
+        RECEIVES(peer, 4 * count, MPI_Irecv(in[i], 8, MPI_INT, peer, 4, MPI_COMM_WORLD, &requests[2 * i]));
+        SENDS(peer, 4 * count, MPI_Isend(out, count, MPI_INT, peer, 4, MPI_COMM_WORLD, &requests[2 * i + 1]));
+    }
+    CALL(MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE));
+}
+
+static void moved_between_variables(void) {
+    MPI_Request first, second;
+    RECEIVES(peer, 4, MPI_Irecv(in[0], 8, MPI_INT, peer, 5, MPI_COMM_WORLD, requests));
+    first = *requests;
+    RECEIVES(peer, 8, MPI_Irecv(in[1], 8, MPI_INT, peer, 6, MPI_COMM_WORLD, requests));
+    second = *requests;
+    for (int count = 1; count <= 2; count++)
+        SENDS(peer, 4 * count, MPI_Send(out, count, MPI_INT, peer, 4 + count, MPI_COMM_WORLD));
+    CALL(MPI_Waitall(2, (MPI_Request[]){second, first}, MPI_STATUSES_IGNORE));
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    peer = 1 - world_rank();
+    cancelled();
+    freed();
+    many_at_once();
+    moved_between_variables();
+    MPI_Finalize();
+    return 0;
+}

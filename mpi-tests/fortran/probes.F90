@@ -1,0 +1,26 @@
+! Marks regions and a value, with names padded as Fortran does, and pauses the profile for 100 barriers.
+#include "binding.inc"
+
+program probes
+  use rankfold
+  USE_MPI
+  implicit none
+  INCLUDE_MPI
+  character(len=20) :: name = 'solve'
+  integer :: ierror, step
+
+  call MPI_Init(ierror)
+  do step = 1, 3
+    call rankfold_region_begin(name)
+    CALL(MPI_Barrier, (MPI_COMM_WORLD IERROR))
+    call rankfold_region_end('solve')
+    call rankfold_value('residual', 2.5d0)
+  end do
+  call MPI_Pcontrol(0)
+  do step = 1, 100
+    call MPI_Barrier(MPI_COMM_WORLD IERROR)
+  end do
+  call MPI_Pcontrol(1)
+  CALL(MPI_Barrier, (MPI_COMM_WORLD IERROR))
+  call MPI_Finalize(ierror)
+end program
