@@ -1,5 +1,5 @@
 // Leaves MPI calls by a C++ exception and by longjmp, both from an error handler, and goes on. Two ranks.
-#include "expect.h"
+#include "common.h"
 #include <csetjmp>
 #include <stdexcept>
 #include <string>
@@ -20,7 +20,7 @@ static void handle_errors_with(MPI_Comm_errhandler_function *function) {
 static void carry_on() {
     int value = 0;
     if (world_rank() == 1) work(0.2);
-    MOVES(NOBODY, 4, 4, MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,5 @@
 /* Every MPI-IO transfer. Each rank writes 420 bytes of `data.bin` and reads them back, then reads 8 bytes past
- * the end of `short.bin`. */
+ * the end of `short.bin`. A split read's size is known at its end. */
 #include "counts.h"
 
 static int data[64];
@@ -43,20 +43,20 @@ static void read_all_ways(MPI_Offset mine, MPI_Status *status) {
     finish();
     READS(16, MPI_File_iread_all(file, data, 4, MPI_INT, &request));
     finish();
-    READS(20, MPI_File_read_all_begin(file, data, 5, MPI_INT));
-    CALL(MPI_File_read_all_end(file, data, status));
+    CALL(MPI_File_read_all_begin(file, data, 5, MPI_INT));
+    READS(20, MPI_File_read_all_end(file, data, status));
     READS(24, MPI_File_read_at(file, mine + 60, data, 6, MPI_INT, status));
     READS(28, MPI_File_read_at_all(file, mine + 84, data, 7, MPI_INT, status));
     READS(32, MPI_File_iread_at(file, mine + 112, data, 8, MPI_INT, &request));
     finish();
     READS(36, MPI_File_iread_at_all(file, mine + 144, data, 9, MPI_INT, &request));
     finish();
-    READS(40, MPI_File_read_at_all_begin(file, mine + 180, data, 10, MPI_INT));
-    CALL(MPI_File_read_at_all_end(file, data, status));
+    CALL(MPI_File_read_at_all_begin(file, mine + 180, data, 10, MPI_INT));
+    READS(40, MPI_File_read_at_all_end(file, data, status));
     CALL(MPI_File_seek_shared(file, 220 * world_size(), MPI_SEEK_SET));
     READS(44, MPI_File_read_ordered(file, data, 11, MPI_INT, status));
-    READS(48, MPI_File_read_ordered_begin(file, data, 12, MPI_INT));
-    CALL(MPI_File_read_ordered_end(file, data, status));
+    CALL(MPI_File_read_ordered_begin(file, data, 12, MPI_INT));
+    READS(48, MPI_File_read_ordered_end(file, data, status));
     READS(52, MPI_File_read_shared(file, data, 13, MPI_INT, status));
     READS(56, MPI_File_iread_shared(file, data, 14, MPI_INT, &request));
     finish();

@@ -24,7 +24,7 @@ static void with_locks(MPI_Win window) {
     CALL(MPI_Win_flush_local(target, window));
     MOVES(peer, 4, 4, MPI_Fetch_and_op(out, in, MPI_INT, target, 4, MPI_SUM, window));
     RECEIVES(peer, 4, MPI_Fetch_and_op(NULL, in + 1, MPI_INT, target, 5, MPI_NO_OP, window));
-    MOVES(peer, 8, 4, MPI_Compare_and_swap(out, out + 1, in + 2, MPI_INT, target, 6, window));
+    MOVES(peer, 4, 4, MPI_Compare_and_swap(out, out + 1, in + 2, MPI_INT, target, 6, window));
     CALL(MPI_Win_unlock(target, window));
 
     MPI_Request requests[4];

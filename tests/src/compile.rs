@@ -44,6 +44,16 @@ impl Mpi {
         self.compile_together(&[name], flags)
     }
 
+    /// Whether `mpi.h` declares a function, such as one that came with MPI 4.
+    pub fn declares(&self, function: &str) -> bool {
+        self.header().contains(&format!(" {function}("))
+    }
+
+    /// `mpi.h` after the preprocessor.
+    pub fn header(&self) -> String {
+        output_of(Command::new(&self.mpicc).args(["-E", "-P", "-include", "mpi.h", "-x", "c", "/dev/null"]))
+    }
+
     /// Builds one program from several sources in one language, and names it after the last.
     #[track_caller]
     pub fn compile_together(&self, names: &[&str], flags: &[&str]) -> PathBuf {

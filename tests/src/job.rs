@@ -132,6 +132,11 @@ impl Job {
         variables.iter().fold(self, |job, (name, value)| job.env(name, value))
     }
 
+    /// Lets ranks reach those of a world that they spawn, which shared memory does not.
+    pub fn between_worlds(self) -> Self {
+        self.env("OMPI_MCA_btl", "self,tcp")
+    }
+
     pub fn env_remove(mut self, name: &str) -> Self {
         self.variables.push((name.into(), None));
         self

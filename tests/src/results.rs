@@ -67,9 +67,14 @@ pub struct Event {
 }
 
 impl Event {
-    /// Whether the site is `FILE:LINE`, in any directory and function.
-    pub fn is_at(&self, site: &str) -> bool {
-        self.site.split([' ', '/', '(', ')']).any(|part| part == site)
+    /// `FILE:LINE` without a directory or function, or the whole site if it has no line.
+    pub fn line(&self) -> &str {
+        let is_line = |part: &&str| part.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+        self.site.split([' ', '/', '(', ')']).find(is_line).unwrap_or(&self.site)
+    }
+
+    pub fn is_at(&self, line: &str) -> bool {
+        self.line() == line
     }
 }
 

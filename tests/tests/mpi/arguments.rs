@@ -1,0 +1,63 @@
+//! Arguments that are legal, or merely erroneous, and that break profilers.
+
+use crate::statements::{assert_as_stated, run_as_stated, traced};
+use rankfold_tests::{Launch, Mpi};
+
+#[test]
+fn arguments_that_the_standard_ignores_are_never_inspected() {
+    run_as_stated(2, "arguments/ignored.c", &[]);
+}
+
+#[test]
+fn a_reused_handle_has_no_stale_size_or_ranks() {
+    run_as_stated(3, "arguments/reused_handles.c", &[]);
+}
+
+#[test]
+fn cancelled_freed_and_shared_requests_count_exactly() {
+    run_as_stated(2, "arguments/requests.c", &[]);
+}
+
+#[test]
+fn finished_requests_and_communicators_leave_nothing_behind() {
+    for mpi in Mpi::all() {
+        let job = mpi.job(1, mpi.compile("arguments/endless_requests.c")).env("RANKFOLD_TRACE", "none").run();
+        // 400,000 requests would take more than this at 8 bytes each.
+        assert!(job.printed("grew")[0] < 3000.0, "{} KiB", job.stdout);
+        assert_eq!(job.report()["calls"]["MPI_Irecv"]["bytes_received"], 4 * 120_000);
+    }
+}
+
+#[test]
+fn bad_calls_give_the_same_errors_as_alone() {
+    for mpi in Mpi::all() {
+        let program = mpi.compile("arguments/errors.c");
+        let job = traced(mpi, 1, &program).run();
+        assert_eq!(job.stdout, mpi.job(1, &program).launch(Launch::Bare).run().stdout);
+        assert_as_stated(&job);
+    }
+}
+
+#[test]
+fn calls_from_callbacks_count_but_their_time_is_the_outer_calls() {
+    for mpi in Mpi::all() {
+        let report = assert_as_stated(&traced(mpi, 2, mpi.compile("arguments/callbacks.c")).run());
+        let seconds = |call: &str| report["calls"][call]["seconds"].as_f64().unwrap();
+        // Both ranks spend 0.25 s in each of two delete callbacks, rank 0 in `MPI_Waitall`.
+        assert!(seconds("MPI_Comm_free") > 0.9, "{}", report["calls"]);
+        assert!(seconds("MPI_Waitall") < 0.4, "{}", report["calls"]);
+        let rank = &report["per_rank"][0];
+        assert!(rank["mpi_seconds"].as_f64() <= rank["wall_seconds"].as_f64(), "{rank}");
+    }
+}
+
+#[test]
+fn recording_goes_on_after_an_exception_or_longjmp_leaves_a_call() {
+    for mpi in Mpi::all() {
+        let report = mpi.job(2, mpi.compile("arguments/unwinding.cpp")).run().report();
+        let reductions = &report["calls"]["MPI_Allreduce"];
+        assert_eq!([&reductions["count"], &reductions["bytes_sent"]], [4, 16]);
+        assert!(reductions["seconds"].as_f64().unwrap() > 0.3, "{reductions}");
+        assert!(report["per_rank"][1]["compute_seconds"].as_f64().unwrap() > 0.35, "{}", report["per_rank"]);
+    }
+}
