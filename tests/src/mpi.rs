@@ -151,5 +151,5 @@ pub fn missing(what: &str) {
 
 fn note_skip(reason: &str) {
     // Unlike `eprintln!`, this is shown for a test that passes.
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped: {reason}");
 }
