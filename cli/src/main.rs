@@ -2,7 +2,9 @@
 //!
 //! A subcommand is a module with a clap `Args` struct and `pub fn run(args: Args) -> anyhow::Result<ExitCode>`.
 
+mod compare;
 mod config;
+mod report;
 mod usage;
 
 use clap::{Parser, Subcommand};
@@ -18,6 +20,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show a run's findings and figures
+    Report(report::Args),
+    /// Set two or more runs side by side
+    Compare(compare::Args),
     /// Print the library's path, or the flags to compile and link with it
     Config(config::Args),
 }
@@ -30,6 +36,8 @@ fn main() -> ExitCode {
         Err(error) => return usage::explain(&error),
     };
     let outcome = match command {
+        Command::Report(args) => report::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::Config(args) => config::run(args),
     };
     outcome.unwrap_or_else(|error| {

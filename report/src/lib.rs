@@ -1,11 +1,28 @@
 //! Turns a run into figures, findings and text.
 //!
-//! One [`model::Report`] feeds every view. Building it reads no trace files.
+//! One [`Report`] feeds every view. The way through: `build` streams the run's windows and totals,
+//! `findings` and `stalls` draw conclusions, `model` holds the result, `text` and `json` show it.
 
+mod build;
+pub mod compare;
+mod findings;
+pub mod json;
 pub mod model;
 pub mod rank_set;
+pub mod stalls;
 pub mod symbols;
 pub mod text;
+
+pub use build::Observer;
+pub use model::Report;
+
+use rankfold_archive::{OpenError, Run};
+use std::path::Path;
+
+/// The screenful that ends a job. It reads no traces, and resolves only the sites that it prints.
+pub fn summary(run_directory: &Path) -> Result<String, OpenError> {
+    Ok(text::summary(&Report::build_brief(&Run::open(run_directory)?)))
+}
 
 /// `None` where there is nothing to divide by.
 fn ratio(part: f64, whole: f64) -> Option<f64> {

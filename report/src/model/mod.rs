@@ -67,6 +67,21 @@ pub struct Report {
     pub timeline: Vec<WindowLoad>,
 }
 
+impl Report {
+    /// The calls made between `MPI_Init` and `MPI_Finalize`, most time first.
+    pub fn costliest_calls(&self) -> Vec<(&str, &CallFigures)> {
+        let inside = self.calls.iter().filter(|(_, call)| !call.outside_wall);
+        let mut calls: Vec<_> = inside.map(|(name, call)| (name.as_str(), call)).collect();
+        calls.sort_by(|(_, left), (_, right)| right.seconds.total_cmp(&left.seconds));
+        calls
+    }
+
+    /// Seconds summed over the ranks, as a share of all ranks' wall time.
+    pub fn share_of_job(&self, seconds: f64) -> Option<f64> {
+        crate::ratio(seconds, self.wall_seconds * f64::from(self.ranks))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Job {
     pub directory: String,
@@ -86,6 +101,8 @@ pub struct Outcome {
     /// One sentence.
     pub text: String,
     pub ranks_without_totals: RankSet,
+    /// Ranks on which a fault in rankfold stopped the recording.
+    pub ranks_stopped_early: RankSet,
     /// The report's keys whose figures do not cover the whole job.
     pub partial: Vec<&'static str>,
     /// Which figures are partial and why, one sentence each.

@@ -29,6 +29,9 @@ pub struct CallFigures {
     pub bytes_received: u64,
     pub bytes_read: u64,
     pub bytes_written: u64,
+    /// Whether the call starts or ends MPI, so that its time is no part of the wall time.
+    #[serde(skip)]
+    pub outside_wall: bool,
 }
 
 impl CallFigures {

@@ -133,7 +133,7 @@ fn demangled(name: &str) -> String {
 }
 
 /// `Grid::swap` for `Grid::swap(int, void (*)(int)) const`.
-fn without_parameters(function: &str) -> &str {
+pub fn without_parameters(function: &str) -> &str {
     let Some(close) = function.rfind(')').filter(|close| !function[*close..].contains("::")) else { return function };
     let mut depth = 0;
     let open = function[..=close].rfind(|character| {

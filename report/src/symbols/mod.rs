@@ -3,12 +3,15 @@
 mod binary;
 mod search;
 
+pub use binary::without_parameters;
+
 use binary::Binary;
 use rankfold_archive::records::Module;
 use rankfold_reducer::calls::Site;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 /// What is known of a site.
@@ -45,8 +48,8 @@ impl Symbols {
 
     pub fn add_modules(&mut self, modules: &[Module]) {
         for module in modules {
-            if !self.modules.contains_key(&module.key) {
-                self.modules.insert(module.key, module.clone());
+            if let Entry::Vacant(entry) = self.modules.entry(module.key) {
+                entry.insert(module.clone());
                 self.locations.retain(|site, _| site.module != module.key);
             }
         }

@@ -66,6 +66,31 @@ pub fn seconds(seconds: f64) -> String {
     }
 }
 
+/// A long duration that is only known roughly: `2.5 s`, `41 s`.
+pub fn coarse_seconds(seconds: f64) -> String {
+    format!("{seconds:.*} s", usize::from(seconds < 9.95))
+}
+
+/// `1 rank`, `8 ranks`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn capitalised(sentence: &str) -> String {
+    let mut characters = sentence.chars();
+    characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
+}
+
+/// At most `width` characters of `text`, with the middle left out.
+pub fn shortened(text: &str, width: usize) -> String {
+    let length = text.chars().count();
+    if length <= width {
+        return text.to_owned();
+    }
+    let (head, tail) = (width / 3, width.saturating_sub(width / 3 + 3));
+    text.chars().take(head).chain("...".chars()).chain(text.chars().skip(length - tail)).collect()
+}
+
 /// A size: `512 B`, `1.5 MiB`.
 pub fn bytes(bytes: u64) -> String {
     bytesize::ByteSize(bytes).to_string()

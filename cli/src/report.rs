@@ -1,0 +1,69 @@
+//! `rankfold report`: a run's findings and figures, as text or JSON.
+
+use anyhow::{Context, Result, ensure};
+use rankfold_archive::Run;
+use rankfold_report::symbols::Symbols;
+use rankfold_report::{Report, json, text};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's directory; its job may still be running
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+    /// Print everything as JSON
+    #[arg(long, group = "view")]
+    json: bool,
+    /// Print the end-of-run summary again
+    #[arg(long, group = "view", conflicts_with = "binaries")]
+    summary: bool,
+    #[command(flatten)]
+    rows: Rows,
+    /// Also look here for the job's binaries and their debug files (repeatable)
+    #[arg(long, value_name = "DIR")]
+    binaries: Vec<PathBuf>,
+}
+
+/// How long the tables of a text are.
+#[derive(clap::Args)]
+pub struct Rows {
+    /// Show up to this many rows of each table
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..))]
+    rows: u32,
+    /// Show every row
+    #[arg(long, conflicts_with = "rows")]
+    all: bool,
+}
+
+impl Rows {
+    pub fn limit(&self) -> usize {
+        if self.all { usize::MAX } else { self.rows as usize }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    if args.summary {
+        let summary = rankfold_report::summary(&args.directory)?;
+        return print_with(|out| out.write_all(summary.as_bytes()));
+    }
+    for directory in &args.binaries {
+        ensure!(directory.is_dir(), "--binaries {}: no such directory", directory.display());
+    }
+    let run = Run::open(&args.directory)?;
+    run.check_traces();
+    let mut symbols = Symbols::searching(args.binaries);
+    let report = Report::build_with(&run, &mut symbols, &mut ());
+    if args.json {
+        print_with(|out| json::write(&report, &run, out))
+    } else {
+        print_with(|out| out.write_all(text::full(&report, args.rows.limit()).as_bytes()))
+    }
+}
+
+pub fn print_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<ExitCode> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).context("cannot write to standard output")?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,79 @@
+//! Says how a job ended, and which figures that leaves partial.
+
+use super::ranks::RankSums;
+use crate::model::Outcome;
+use crate::rank_set::RankSet;
+use rankfold_archive::Run;
+use rankfold_archive::records::Ending;
+use std::collections::BTreeMap;
+
+/// The report's keys that are summed from the ranks' totals.
+const FROM_TOTALS: [&str; 11] =
+    ["calls", "cost", "efficiency", "files", "groups", "imbalance", "metrics", "per_rank", "regions", "sites", "trace"];
+
+pub(super) fn describe(run: &Run, ranks: &RankSums) -> Outcome {
+    let missing = ranks.missing();
+    let cut_short: RankSet = ranks.partial.iter().filter(|rank| !ranks.stopped.contains(*rank)).collect();
+    let mut caveats = Vec::new();
+    if !missing.is_empty() {
+        caveats.push(format!(
+            "No totals from {}: calls and efficiencies are partial and come from the windows, and sites, files \
+             and figures by rank lack {}.",
+            missing.phrase(),
+            if missing.len() == 1 { "that rank" } else { "those ranks" }
+        ));
+    }
+    if !cut_short.is_empty() {
+        caveats.push(format!("The totals of {} are partial: they end before MPI_Finalize.", cut_short.phrase()));
+    }
+    if !ranks.stopped.is_empty() {
+        caveats.push(format!(
+            "Recording stopped early on {}, so sums over the ranks are partial.",
+            ranks.stopped.phrase()
+        ));
+    }
+    let mut partial = if caveats.is_empty() { Vec::new() } else { FROM_TOTALS.to_vec() };
+    if !run.is_complete() {
+        partial.extend(["wall_seconds", "windows"]);
+    }
+    Outcome {
+        text: if run.is_complete() { "The job reached MPI_Finalize.".to_owned() } else { how_it_stopped(run) },
+        ranks_without_totals: missing,
+        ranks_stopped_early: ranks.stopped.clone(),
+        partial,
+        caveats,
+    }
+}
+
+fn how_it_stopped(run: &Run) -> String {
+    let statuses = run.statuses();
+    let mut endings: BTreeMap<Ending, RankSet> = BTreeMap::new();
+    for status in &statuses {
+        if let Some(ending) = status.ending {
+            endings.entry(ending).or_default().insert(status.rank.0);
+        }
+    }
+    if endings.is_empty() {
+        return "The job has not reached MPI_Finalize: it is still running, or was killed without warning, as by SIGKILL.".to_owned();
+    }
+    let mut endings: Vec<_> = endings.into_iter().collect();
+    // A launcher answers one rank's failure with SIGTERM to the rest, so the cause comes first.
+    endings.sort_by_key(|(ending, ranks)| {
+        (matches!(ending, Ending::Signal(signal_hook::consts::SIGTERM) | Ending::Finalized), ranks.len())
+    });
+    let clauses: Vec<_> =
+        endings.iter().map(|(ending, ranks)| format!("{} {}", ranks.phrase(), deed(*ending))).collect();
+    format!("The job ended early: {}.", clauses.join("; "))
+}
+
+fn deed(ending: Ending) -> String {
+    match ending {
+        Ending::Signal(signal) => match signal_hook::low_level::signal_name(signal) {
+            Some(name) => format!("got {name}"),
+            None => format!("got signal {signal}"),
+        },
+        Ending::Abort(code) => format!("called MPI_Abort with code {code}"),
+        Ending::Exit(status) => format!("exited with status {status} without MPI_Finalize"),
+        Ending::Finalized => "reached MPI_Finalize".to_owned(),
+    }
+}

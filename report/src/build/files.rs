@@ -1,0 +1,55 @@
+//! Sums the ranks' totals by file.
+
+use crate::model::{Bucket, FileFigures, LayerFigures};
+use crate::rank_set::RankSet;
+use crate::ratio;
+use rankfold_archive::totals::{FileTotals, LayerTotals, RankTotals};
+use std::collections::BTreeMap;
+
+/// Files past this many, over all ranks, share the row [`FileTotals::OTHER`].
+const MAX_FILES: usize = 100_000;
+
+#[derive(Default)]
+pub(super) struct FileSums(BTreeMap<String, (FileTotals, RankSet)>);
+
+impl FileSums {
+    pub fn add(&mut self, rank: &RankTotals) {
+        for file in &rank.files {
+            let has_room = self.0.len() < MAX_FILES || self.0.contains_key(&file.path);
+            let path = if has_room { &file.path } else { FileTotals::OTHER };
+            let (sum, ranks) = self.0.entry(path.to_owned()).or_default();
+            sum.absorb(file);
+            ranks.insert(rank.rank.0);
+        }
+    }
+
+    pub fn finish(self) -> BTreeMap<String, FileFigures> {
+        self.0.into_iter().map(|(path, (sum, ranks))| (path, file_figures(&sum, ranks))).collect()
+    }
+}
+
+fn file_figures(file: &FileTotals, ranks: RankSet) -> FileFigures {
+    let mut total = file.direct.clone();
+    total.absorb(&file.mpi_io);
+    let if_used = |layer: &LayerTotals| (*layer != LayerTotals::default()).then(|| layer_figures(layer));
+    FileFigures {
+        total: layer_figures(&total),
+        ranks,
+        direct: if_used(&file.direct),
+        mpi_io: if_used(&file.mpi_io),
+        beneath_mpi: if_used(&file.beneath_mpi),
+    }
+}
+
+fn layer_figures(layer: &LayerTotals) -> LayerFigures {
+    LayerFigures {
+        bytes_read: layer.bytes_read,
+        bytes_written: layer.bytes_written,
+        reads: layer.reads,
+        writes: layer.writes,
+        other_operations: layer.others,
+        seconds: layer.time.seconds(),
+        sequential_share: ratio(layer.sequential as f64, layer.reads as f64 + layer.writes as f64),
+        sizes: Bucket::list(&layer.sizes),
+    }
+}

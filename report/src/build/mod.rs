@@ -1,0 +1,160 @@
+//! Builds a report in one pass over a run's windows and one over its ranks' totals.
+
+mod efficiency;
+mod ending;
+mod files;
+mod imbalance;
+mod ranks;
+pub(crate) mod sites;
+mod windows;
+
+use crate::findings::{Evidence, Subject};
+use crate::model::{FORMAT, Job, Report, TraceFigures};
+use crate::stalls;
+use crate::symbols::Symbols;
+use crate::text::SUMMARY_CALLS;
+use rankfold_archive::totals::RankTotals;
+use rankfold_archive::{Run, RunTotals, paths};
+use rankfold_reducer::decided::DecidedWindow;
+
+/// Shares the report's pass over a run: all windows in order, then each rank's totals.
+pub trait Observer {
+    fn window(&mut self, _window: &DecidedWindow) {}
+    fn totals(&mut self, _totals: &RankTotals) {}
+}
+
+impl Observer for () {}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    /// Only what the end-of-run summary prints.
+    Brief,
+    Full,
+}
+
+impl Report {
+    /// Never fails: what cannot be read is listed in `damage`.
+    pub fn build(run: &Run) -> Self {
+        Self::build_with(run, &mut Symbols::default(), &mut ())
+    }
+
+    /// Afterwards `symbols` knows the run's modules.
+    pub fn build_with(run: &Run, symbols: &mut Symbols, observer: &mut impl Observer) -> Self {
+        build(run, symbols, observer, Depth::Full)
+    }
+
+    pub(crate) fn build_brief(run: &Run) -> Self {
+        build(run, &mut Symbols::default(), &mut (), Depth::Brief)
+    }
+}
+
+fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: Depth) -> Report {
+    let (manifest, layout) = (run.manifest(), run.layout());
+    let calls = &manifest.calls[..];
+    let stalls = stalls::find(run, symbols);
+    let mut evidence = Evidence::new(calls, &stalls);
+    let mut windows = windows::WindowSums::default();
+    for found in run.windows() {
+        windows.add(&found.window);
+        evidence.add_window(&found);
+        observer.window(&found.window);
+    }
+
+    let mut ranks = ranks::RankSums::new(layout);
+    let mut sites = sites::SiteSums::default();
+    let mut files = files::FileSums::default();
+    let mut splits = imbalance::Splits::new(manifest.ranks);
+    for RunTotals { totals, partial } in run.totals() {
+        ranks.add(&totals, partial);
+        sites.add(&totals);
+        evidence.add_totals(&totals);
+        if depth == Depth::Full {
+            files.add(&totals);
+            splits.add(&totals, calls);
+        }
+        observer.totals(&totals);
+    }
+    symbols.add_modules(run.modules());
+
+    let complete = run.is_complete() && ranks.missing().is_empty();
+    let mut report = Report {
+        format: FORMAT,
+        complete,
+        ranks: manifest.ranks,
+        wall_seconds: if complete {
+            ranks.wall_seconds()
+        } else {
+            ranks.wall_seconds().max(last_sign_of_life(run, &windows))
+        },
+        job: job(run),
+        ending: ending::describe(run, &ranks),
+        efficiency: efficiency::of(&ranks, &windows.timeline),
+        node_balance: efficiency::of_nodes(&ranks, layout),
+        calls: sites.by_call(calls, (!complete).then_some(&windows.calls)),
+        files: files.finish(),
+        imbalance: splits.finish(),
+        cost: ranks.cost(),
+        clock_error_seconds: ranks.clock_error.seconds(),
+        faults: ranks.faults(),
+        nested_runs: run.nested_runs().iter().map(|path| path.display().to_string()).collect(),
+        stalls,
+        trace: ranks.trace,
+        regions: ranks.regions,
+        per_rank: ranks.per_rank,
+        alerts: windows.alerts,
+        timeline: windows.timeline,
+        ..Report::default()
+    };
+    report.findings = evidence.conclude(&mut Subject { report: &report, calls, sites: &sites, symbols });
+    report.sites = match depth {
+        Depth::Brief => sites.costliest_of(
+            report.costliest_calls().into_iter().take(SUMMARY_CALLS).map(|(name, _)| name),
+            calls,
+            symbols,
+        ),
+        Depth::Full => sites.figures(calls, symbols),
+    };
+    if !complete {
+        report.trace.events_seen =
+            report.calls.values().map(|call| call.count).fold(0, u64::saturating_add).max(report.trace.events_seen);
+        if depth == Depth::Full {
+            count_kept_events(run, &mut report.trace);
+        }
+    }
+    report.trace.missing = run.missing_traces().into_iter().map(|rank| rank.0).collect();
+    report.symbol_notes = symbols.notes();
+    report.damage = run.damage().iter().map(ToString::to_string).collect();
+    report
+}
+
+fn job(run: &Run) -> Job {
+    let (manifest, layout) = (run.manifest(), run.layout());
+    Job {
+        directory: run.directory().display().to_string(),
+        command: manifest.command.clone(),
+        programs: layout.programs.clone(),
+        nodes: layout.nodes.clone(),
+        mpi: manifest.mpi.clone(),
+        started_unix_seconds: manifest.started_unix_nanos as f64 / 1e9,
+        interval_seconds: manifest.interval.seconds(),
+        rankfold_version: manifest.rankfold_version.clone(),
+        settings: manifest.settings.clone(),
+    }
+}
+
+fn last_sign_of_life(run: &Run, windows: &windows::WindowSums) -> f64 {
+    let written = run.statuses().into_iter().map(|status| status.written.seconds());
+    written.chain(windows.timeline.last().map(|window| window.end_seconds)).fold(0.0, f64::max)
+}
+
+/// A job that was cut short may have written events that no rank's totals count.
+fn count_kept_events(run: &Run, trace: &mut TraceFigures) {
+    let (mut kept, mut bytes) = (0u64, 0);
+    for rank in run.ranks_with_events() {
+        kept = kept.saturating_add(run.events(rank).calls());
+        bytes += paths::trace(run.directory(), rank).metadata().map_or(0, |file| file.len());
+    }
+    trace.events_kept = trace.events_kept.max(kept);
+    trace.events_seen = trace.events_seen.max(kept);
+    trace.bytes = trace.bytes.max(bytes);
+}

@@ -1,0 +1,128 @@
+//! Sets runs side by side: before and after a change, or across job sizes.
+
+use crate::model::{Efficiency, FORMAT, Finding, Report};
+use crate::ratio;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub format: u32,
+    /// The first is the baseline.
+    pub runs: Vec<Compared>,
+    /// Largest change first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Compared {
+    pub directory: String,
+    pub complete: bool,
+    pub ranks: u32,
+    pub wall_seconds: f64,
+    /// The baseline's wall time over this run's. `None` unless both ran to their end.
+    pub speedup: Option<f64>,
+    /// The baseline's wall time less this run's.
+    pub saved_seconds: Option<f64>,
+    /// The speed-up over the growth in ranks, which is 1 for perfect strong scaling.
+    pub scaling_efficiency: Option<f64>,
+    pub efficiency: Efficiency,
+    pub findings: Vec<Finding>,
+}
+
+/// Where a rank's time goes in each run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub kind: Spent,
+    pub name: String,
+    /// The mean for a rank, in each run. `None` if the run does not tell.
+    pub seconds: Vec<Option<f64>>,
+    /// From the baseline to the run that differs most from it.
+    pub change_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spent {
+    Compute,
+    Call,
+    Region,
+}
+
+/// What is kept of one report, so that large runs can be read one at a time.
+struct Times {
+    seconds: BTreeMap<(Spent, String), f64>,
+    has_all_totals: bool,
+}
+
+impl Times {
+    fn of(report: &Report) -> Self {
+        let has_all_totals = report.ending.ranks_without_totals.is_empty();
+        let ranks = f64::from(report.ranks);
+        let compute = if has_all_totals {
+            report.per_rank.iter().filter_map(|rank| rank.compute_seconds).sum::<f64>() / ranks
+        } else {
+            report.timeline.iter().map(|window| window.mean_compute_seconds).sum()
+        };
+        let mut seconds = BTreeMap::from([((Spent::Compute, "compute".to_owned()), compute)]);
+        seconds.extend(
+            report
+                .costliest_calls()
+                .into_iter()
+                .map(|(name, call)| ((Spent::Call, name.to_owned()), call.seconds / ranks)),
+        );
+        seconds.extend(
+            report.regions.iter().map(|(name, region)| ((Spent::Region, name.clone()), region.seconds / ranks)),
+        );
+        Self { seconds, has_all_totals }
+    }
+
+    fn get(&self, key: &(Spent, String)) -> Option<f64> {
+        (self.has_all_totals || key.0 != Spent::Region).then(|| self.seconds.get(key).copied().unwrap_or(0.0))
+    }
+}
+
+impl Comparison {
+    pub fn of(reports: impl IntoIterator<Item = Report>) -> Self {
+        let (mut runs, mut times) = (Vec::<Compared>::new(), Vec::new());
+        for report in reports {
+            times.push(Times::of(&report));
+            runs.push(Compared::of(report, runs.first()));
+        }
+        let keys: std::collections::BTreeSet<_> = times.iter().flat_map(|times| times.seconds.keys()).collect();
+        let mut changes: Vec<_> = keys.into_iter().map(|key| Change::of(key, &times)).collect();
+        changes.sort_by(|left, right| right.change_seconds.abs().total_cmp(&left.change_seconds.abs()));
+        Self { format: FORMAT, runs, changes }
+    }
+}
+
+impl Compared {
+    fn of(report: Report, baseline: Option<&Self>) -> Self {
+        let (was_complete, first_ranks, first_wall) = baseline
+            .map_or((true, report.ranks, report.wall_seconds), |first| {
+                (first.complete, first.ranks, first.wall_seconds)
+            });
+        let both_ended = was_complete && report.complete;
+        let speedup = ratio(first_wall, report.wall_seconds).filter(|_| both_ended);
+        Self {
+            directory: report.job.directory,
+            complete: report.complete,
+            ranks: report.ranks,
+            wall_seconds: report.wall_seconds,
+            speedup,
+            saved_seconds: both_ended.then_some(first_wall - report.wall_seconds),
+            scaling_efficiency: speedup.map(|speedup| speedup * f64::from(first_ranks) / f64::from(report.ranks)),
+            efficiency: report.efficiency,
+            findings: report.findings,
+        }
+    }
+}
+
+impl Change {
+    fn of(key: &(Spent, String), times: &[Times]) -> Self {
+        let seconds: Vec<_> = times.iter().map(|times| times.get(key)).collect();
+        let changes = seconds.iter().filter_map(|later| Some((*later)? - seconds[0]?));
+        let change_seconds = changes.max_by(|left, right| left.abs().total_cmp(&right.abs())).unwrap_or(0.0);
+        Self { kind: key.0, name: key.1.clone(), seconds, change_seconds }
+    }
+}

@@ -1,0 +1,179 @@
+//! Turns spells of imbalance into causes, and tells those that matter from noise.
+
+mod nodes;
+mod wording;
+
+use super::spells::{Spell, Spells};
+use super::stretches::Excess;
+use crate::model::{Report, WindowLoad};
+use crate::rank_set::RankSet;
+use crate::ratio;
+use rankfold_reducer::calls::Site;
+use std::collections::BTreeMap;
+
+/// A window is at the core of a spell if its imbalance is this share of the spell's typical one.
+const CORE: f64 = 1.0 / 3.0;
+/// So are this many windows in a row, however mild.
+const PERSISTENT: usize = 3;
+/// Any rank is the slowest now and then, so a turn counts only if it loses this share of its windows.
+const TURN_SHARE: f64 = 0.12;
+/// Ranks do not take turns if one set of them has this share of the loss.
+const DOMINANT: f64 = 0.7;
+/// So many spells at one site are turns, even with balanced windows between them.
+const MANY_SPELLS: usize = 4;
+
+/// Ranks that compute longer than the rest for one reason.
+#[derive(Default)]
+pub(super) struct Cause {
+    pub ranks: RankSet,
+    pub span: (f64, f64),
+    /// The sum over its windows of the maximum less the mean, and `within_windows`.
+    pub saving: f64,
+    /// Waiting for turns that are too short for the windows to show.
+    pub within_windows: f64,
+    pub from: Site,
+    /// The call that ends the stretch with the most excess.
+    pub to: Site,
+    /// Who is slow from when, if the ranks take turns.
+    pub turns: Option<Vec<(f64, RankSet)>>,
+    /// Positions in the timeline, ascending.
+    windows: Vec<usize>,
+    excess: Excess,
+}
+
+fn loss(window: &WindowLoad) -> f64 {
+    window.max_compute_seconds - window.mean_compute_seconds
+}
+
+/// Every window's imbalance goes to one cause at most.
+pub(super) fn causes(spells: Spells, report: &Report) -> Vec<Cause> {
+    let mut by_site: BTreeMap<Site, Vec<Cause>> = BTreeMap::new();
+    for cause in spells.finish().into_iter().filter_map(|spell| Cause::of(spell, report)) {
+        by_site.entry(cause.to).or_default().push(cause);
+    }
+    let mut causes = Vec::new();
+    for mut at_site in by_site.into_values() {
+        // A hot spot that moves and the jitter behind it are two causes, told apart by their intensity.
+        while let Some(typical) = typical_intensity(&at_site, &report.timeline) {
+            let is_alike = |cause: &mut Cause| cause.intensity(&report.timeline) >= TURN_SHARE.max(typical / 2.0);
+            let alike: Vec<_> = at_site.extract_if(.., is_alike).collect();
+            if take_turns(&alike) {
+                causes.push(Cause::in_turns(alike));
+            } else {
+                causes.extend(alike);
+            }
+        }
+        causes.extend(at_site);
+    }
+    causes
+}
+
+/// Weighted by their savings, over the causes that are intense enough to be turns.
+fn typical_intensity(causes: &[Cause], timeline: &[WindowLoad]) -> Option<f64> {
+    let weighed = causes.iter().map(|cause| (cause.intensity(timeline), cause.saving));
+    let intense = weighed.filter(|(intensity, _)| (TURN_SHARE..f64::INFINITY).contains(intensity));
+    ratio(intense.clone().map(|(intensity, saving)| intensity * saving).sum(), intense.map(|(_, saving)| saving).sum())
+}
+
+fn take_turns(causes: &[Cause]) -> bool {
+    let mut owners: Vec<_> = causes
+        .iter()
+        .enumerate()
+        .flat_map(|(owner, cause)| cause.windows.iter().map(move |window| (*window, owner)))
+        .collect();
+    owners.sort_unstable();
+    let handovers = owners.windows(2).filter(|pair| pair[0].0 + 1 == pair[1].0 && pair[0].1 != pair[1].1).count();
+    let savings = causes.iter().map(|cause| cause.saving);
+    let is_shared = savings.clone().fold(0.0, f64::max) < DOMINANT * savings.sum::<f64>();
+    is_shared && (handovers >= 2 || causes.len() >= MANY_SPELLS)
+}
+
+impl Cause {
+    /// Leaves out the stray windows in which the same ranks were a little slow by chance.
+    fn of(spell: Spell, report: &Report) -> Option<Self> {
+        let timeline = &report.timeline;
+        let lost = |position: &usize| loss(&timeline[*position]);
+        let total: f64 = spell.windows.iter().map(lost).sum();
+        let typical = spell.windows.iter().map(|position| lost(position).powi(2)).sum::<f64>() / total;
+        let (mut windows, mut core) = (Vec::new(), Vec::new());
+        for run in spell.windows.chunk_by(|earlier, later| earlier + 1 == *later) {
+            for part in
+                run.chunk_by(|earlier, later| (lost(earlier) >= CORE * typical) == (lost(later) >= CORE * typical))
+            {
+                if part.len() >= PERSISTENT || lost(&part[0]) >= CORE * typical {
+                    core.extend(part);
+                }
+            }
+            if core.last().is_some_and(|last: &usize| run.contains(last)) {
+                windows.extend(run);
+            }
+        }
+        let span = (timeline[*core.first()?].start_seconds, timeline[*core.last()?].end_seconds);
+
+        // Ranks that record nothing are idle only if they wait in `MPI_Finalize`, not if they are paused or lost.
+        let lasts_to_the_end = spell.windows.last().is_some_and(|last| last + 2 >= timeline.len());
+        let are_finished = report.complete && report.ending.ranks_stopped_early.is_empty() && lasts_to_the_end;
+        if spell.unrecorded > total / 2.0 && !are_finished {
+            return None;
+        }
+        let (from, to, _) = spell.excess.by_end().first().copied().unwrap_or_default();
+        let ranks = Some(spell.ranks()).filter(|ranks| !ranks.is_empty())?;
+        Some(Self {
+            ranks,
+            span,
+            saving: windows.iter().map(lost).sum(),
+            from,
+            to,
+            windows,
+            excess: spell.excess,
+            ..Self::default()
+        })
+    }
+
+    pub fn in_turns(mut causes: Vec<Self>) -> Self {
+        causes.sort_by(|left, right| left.span.0.total_cmp(&right.span.0));
+        let mut all =
+            Self { span: causes.first().map_or_else(Default::default, |first| first.span), ..Self::default() };
+        let mut ranks: Vec<u32> = Vec::new();
+        let mut turns = Vec::new();
+        for cause in causes {
+            all.span.1 = all.span.1.max(cause.span.1);
+            all.saving += cause.saving;
+            all.excess.absorb(&cause.excess);
+            all.windows.extend(cause.windows);
+            ranks.extend(cause.ranks.iter());
+            turns.extend(cause.turns.unwrap_or_else(|| vec![(cause.span.0, cause.ranks)]));
+        }
+        all.windows.sort_unstable();
+        ranks.sort_unstable();
+        (all.from, all.to, _) = all.excess.by_end().first().copied().unwrap_or_default();
+        Self { ranks: ranks.into_iter().collect(), turns: Some(turns), ..all }
+    }
+
+    fn sum(&self, timeline: &[WindowLoad], figure: fn(&WindowLoad) -> f64) -> f64 {
+        self.windows.iter().map(|position| figure(&timeline[*position])).sum()
+    }
+
+    /// The share of its windows' time that it loses.
+    fn intensity(&self, timeline: &[WindowLoad]) -> f64 {
+        self.sum(timeline, loss) / self.sum(timeline, |window| window.wall_seconds)
+    }
+
+    /// The fewer windows show it, the more they must lose for it to be no chance.
+    pub fn matters(&self, report: &Report) -> bool {
+        let is_the_whole_run = self.windows.len() + 1 >= report.timeline.len();
+        let least_intensity = match self.windows.len() {
+            8.. => 0.05,
+            3.. => 0.08,
+            _ if is_the_whole_run => 0.1,
+            _ => 0.2,
+        };
+        let is_intense = self.within_windows > 0.0 || self.intensity(&report.timeline) >= least_intensity;
+        let share = self.saving / report.wall_seconds;
+        let is_large = match self.turns {
+            Some(_) => self.saving >= 0.1 && share >= 0.1 || self.saving >= 1.0 && share >= 0.02,
+            None => self.saving >= 0.1 && share >= 0.05 || self.saving >= 0.3 && share >= 0.01,
+        };
+        is_intense && is_large
+    }
+}

@@ -1,0 +1,162 @@
+//! Puts a cause of imbalance into sentences.
+
+use super::Cause;
+use super::nodes::{Placement, placement};
+use crate::findings::subject::{Subject, THROUGHOUT};
+use crate::model::{Finding, FindingKind, Pattern};
+use crate::rank_set::RankSet;
+use crate::text::{percent, seconds};
+use rankfold_reducer::calls::Site;
+
+/// A stretch is one rank's alone if the others spend less than this share of its time there.
+const ALONE: f64 = 0.02;
+/// A second stretch is named if it has this share of the excess.
+const WORTH_NAMING: f64 = 0.25;
+const MAX_NAMED: usize = 3;
+
+impl Cause {
+    pub fn finding(self, subject: &mut Subject) -> Finding {
+        let pattern = self.pattern(subject);
+        let placement = if self.turns.is_none() { placement(&self.ranks, subject.report) } else { None };
+        let is_alone = self.is_alone(subject);
+        let is_serial = is_alone && self.ranks.contains(0) && others_work(subject);
+        let (when, stretch) = (self.when(pattern, subject), self.stretch(subject));
+        let mut sentences = vec![if is_serial {
+            format!("Rank 0 computes alone while the others wait, {when}{stretch}: a serial section.")
+        } else {
+            format!("{} {when}{stretch}.", self.who_and_how_much(subject))
+        }];
+        sentences.extend((is_alone && !is_serial).then(|| "The others have no work there.".to_owned()));
+        sentences.extend(self.second_stretch(subject));
+        sentences.extend(self.order_of_turns());
+        sentences.extend(self.idle_minority(subject));
+        sentences.extend(placement.as_ref().filter(|_| !is_serial).map(|placement| on_nodes(placement, &self.ranks)));
+        sentences.push(subject.saving(if is_serial { "Sharing that work" } else { "Evening this out" }, self.saving));
+        Finding {
+            kind: if is_serial { FindingKind::Serial } else { FindingKind::Imbalance },
+            recoverable_seconds: self.saving,
+            text: sentences.join(" "),
+            from_site: subject.label(self.from),
+            pattern: Some(pattern),
+            between_nodes_share: placement.as_ref().map(|placement| placement.between_nodes_share),
+            slow_nodes: placement.map(|placement| placement.slow_nodes).unwrap_or_default(),
+            ranks: self.ranks,
+            ..subject.finding_at(self.to, self.span)
+        }
+    }
+
+    fn pattern(&self, subject: &Subject) -> Pattern {
+        let covered = self.sum(&subject.report.timeline, |window| window.end_seconds - window.start_seconds);
+        if self.turns.is_some() {
+            Pattern::InTurns
+        } else if covered >= THROUGHOUT * subject.duration() {
+            Pattern::Always
+        } else if covered >= 0.7 * (self.span.1 - self.span.0) {
+            Pattern::ForAWhile
+        } else {
+            Pattern::Repeatedly
+        }
+    }
+
+    /// Whether one rank does all the computation that the whole run has before this site.
+    fn is_alone(&self, subject: &Subject) -> bool {
+        let report = subject.report;
+        let site = subject
+            .sites
+            .at(self.to)
+            .filter(|_| self.ranks.len() == 1 && report.ending.ranks_without_totals.is_empty());
+        site.is_some_and(|site| {
+            let others =
+                (site.totals.compute_before - site.most_compute_before).seconds() / f64::from(report.ranks - 1);
+            others < ALONE * site.most_compute_before.seconds()
+        })
+    }
+
+    fn who_and_how_much(&self, subject: &Subject) -> String {
+        let timeline = &subject.report.timeline;
+        let factor = self.sum(timeline, |window| window.max_compute_seconds)
+            / self.sum(timeline, |window| window.mean_compute_seconds);
+        let how_much = if factor < 1.95 {
+            format!("{} longer than", percent(factor - 1.0))
+        } else {
+            format!("{factor:.1} times as long as")
+        };
+        match self.turns {
+            Some(_) if self.within_windows > 0.0 => {
+                format!("{} turns to keep the others waiting,", subject.who(&self.ranks, "take"))
+            }
+            Some(_) => format!("{} turns to compute {how_much} the mean,", subject.who(&self.ranks, "take")),
+            None if self.ranks.len() == 1 => format!("{} {how_much} the mean", subject.who(&self.ranks, "compute")),
+            None => format!("{} up to {how_much} the mean", subject.who(&self.ranks, "compute")),
+        }
+    }
+
+    fn when(&self, pattern: Pattern, subject: &Subject) -> String {
+        match pattern {
+            Pattern::Repeatedly => format!(
+                "in {} windows between {} and {}",
+                self.windows.len(),
+                seconds(self.span.0),
+                seconds(self.span.1)
+            ),
+            _ => subject.when(self.span),
+        }
+    }
+
+    fn stretch(&self, subject: &mut Subject) -> String {
+        match (self.from, self.to) {
+            (Site::UNKNOWN, Site::UNKNOWN) => String::new(),
+            (Site::UNKNOWN, to) => format!(", in the code before {}", subject.call_in_function(to)),
+            (from, Site::UNKNOWN) => format!(", in the code after {}", subject.call_in_function(from)),
+            (from, to) if from == to => format!(", in the loop around {}", subject.call_in_function(to)),
+            (from, to) => {
+                format!(", in the code between {} and {}", subject.call_at(from), subject.call_in_function(to))
+            }
+        }
+    }
+
+    fn second_stretch(&self, subject: &mut Subject) -> Option<String> {
+        let (_, to, excess) = *self.excess.by_end().get(1)?;
+        let share = excess / self.excess.total();
+        (share >= WORTH_NAMING && to != Site::UNKNOWN)
+            .then(|| format!("{} of the excess comes before {}.", percent(share), subject.call_at(to)))
+    }
+
+    fn order_of_turns(&self) -> Option<String> {
+        if self.within_windows > 0.0 {
+            return Some("The turns are shorter than a window, so this rests on the waiting in that call; a shorter --interval shows them.".to_owned());
+        }
+        let turns = self.turns.as_ref()?;
+        let named =
+            turns.iter().take(MAX_NAMED).map(|(start, ranks)| format!("{} from {}", ranks.phrase(), seconds(*start)));
+        let more = if turns.len() > MAX_NAMED { ", and so on" } else { "" };
+        Some(format!("The slowest moves: {}{more}.", named.collect::<Vec<_>>().join(", ")))
+    }
+
+    fn idle_minority(&self, subject: &Subject) -> Option<String> {
+        let rest = self.ranks.complement(subject.report.ranks);
+        let is_minority = self.turns.is_none() && !rest.is_empty() && 2 * rest.len() <= self.ranks.len();
+        is_minority.then(|| format!("There is too little work on {}.", rest.phrase()))
+    }
+}
+
+/// Whether the ranks other than 0 compute for a fair part of the run, so that the rest of it is parallel.
+fn others_work(subject: &Subject) -> bool {
+    let report = subject.report;
+    let others: f64 = report.per_rank.iter().skip(1).filter_map(|rank| rank.compute_seconds).sum();
+    others / f64::from(report.ranks - 1) >= 0.02 * report.wall_seconds
+}
+
+fn on_nodes(placement: &Placement, ranks: &RankSet) -> String {
+    match &placement.slow_nodes[..] {
+        [] if placement.between_nodes_share < 0.1 => "The imbalance is within nodes, not between them.".to_owned(),
+        [] => format!("{} of it is between nodes, and the rest within them.", percent(placement.between_nodes_share)),
+        [node] if ranks.len() == 1 => format!("It is alone on node {node}."),
+        [node] => format!("That is all of node {node}: the node is slow, or has more work."),
+        nodes => {
+            let more = if nodes.len() > MAX_NAMED { ", ..." } else { "" };
+            let named = nodes[..nodes.len().min(MAX_NAMED)].join(", ");
+            format!("They fill {} nodes ({named}{more}), so the imbalance is between nodes.", nodes.len())
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds what costs a job time, and says which ranks, since when, at which line and what a fix would save.
+//!
+//! The wall time is the windows' mean computation, plus their imbalance, plus the slack in which not
+//! even the busiest rank computes. Imbalance findings share out the second part and all others the
+//! third, so no second is claimed twice.
+
+mod burden;
+mod files;
+mod imbalance;
+mod messages;
+mod quick_turns;
+mod spans;
+mod spells;
+mod stretches;
+mod subject;
+
+pub(crate) use subject::Subject;
+
+use crate::model::{Finding, FindingKind, Stall};
+use crate::text::capitalised;
+use rankfold_archive::RunWindow;
+use rankfold_archive::totals::RankTotals;
+use rankfold_reducer::calls::CallInfo;
+use rankfold_reducer::decided::NO_CLUSTER;
+
+/// What the pass over a run gathers for the findings.
+pub(crate) struct Evidence<'a> {
+    calls: &'a [CallInfo],
+    /// When a rank began the computation that others still wait for. The rest is that stall's time.
+    stalled_since: f64,
+    windows_seen: usize,
+    spells: spells::Spells,
+    spans: spans::Spans,
+    files: files::FileBurdens,
+    messages: messages::MessageBurdens,
+    quick_turns: quick_turns::Waits,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(calls: &'a [CallInfo], stalls: &[Stall]) -> Self {
+        let computing = stalls.iter().filter(|stall| stall.state == "computing");
+        Self {
+            calls,
+            stalled_since: computing.map(|stall| stall.since_seconds).fold(f64::INFINITY, f64::min),
+            windows_seen: 0,
+            spells: Default::default(),
+            spans: Default::default(),
+            files: Default::default(),
+            messages: Default::default(),
+            quick_turns: Default::default(),
+        }
+    }
+
+    pub fn add_window(&mut self, RunWindow { window, decided }: &RunWindow) {
+        let has_all_ranks = *decided || !window.membership.contains(&NO_CLUSTER);
+        if has_all_ranks && window.end.seconds() <= self.stalled_since {
+            self.spells.add_window(self.windows_seen, window);
+        }
+        self.spans.add(window);
+        self.windows_seen += 1;
+    }
+
+    pub fn add_totals(&mut self, totals: &RankTotals) {
+        self.spells.add_totals(totals);
+        self.files.add(totals, self.calls);
+        self.messages.add(totals, self.calls);
+        self.quick_turns.add(totals, self.calls);
+    }
+
+    /// Most recoverable time first.
+    pub fn conclude(self, subject: &mut Subject) -> Vec<Finding> {
+        let report = subject.report;
+        let mut findings = stall_findings(&report.stalls, report.wall_seconds);
+        let stalled = findings.first().map_or(0.0, |stall| stall.recoverable_seconds);
+        let slack: f64 = report.timeline.iter().map(|window| window.wall_seconds - window.max_compute_seconds).sum();
+        let mut slack = burden::Slack::new(slack - stalled);
+
+        let mut imbalances = imbalance::causes(self.spells, report);
+        findings.extend(self.files.findings(subject, &self.spans, &mut slack));
+        self.quick_turns.add_to(&mut imbalances, subject, &self.spans, &mut slack);
+        findings
+            .extend(imbalances.into_iter().filter(|cause| cause.matters(report)).map(|cause| cause.finding(subject)));
+        findings.extend(self.messages.findings(subject, &self.spans, &mut slack));
+        findings.sort_by(|left, right| right.recoverable_seconds.total_cmp(&left.recoverable_seconds));
+        findings
+    }
+}
+
+/// The groups of a stall hold up the job together, so each carries the time for which all were stuck.
+fn stall_findings(stalls: &[Stall], wall_seconds: f64) -> Vec<Finding> {
+    let together = stalls.iter().map(|stall| stall.seconds).fold(wall_seconds, f64::min);
+    let finding = |stall: &Stall| Finding {
+        kind: FindingKind::Stall,
+        ranks: stall.ranks.clone(),
+        start_seconds: stall.since_seconds,
+        end_seconds: stall.since_seconds + stall.seconds,
+        site: stall.site.clone(),
+        recoverable_seconds: together,
+        text: format!("{}.", capitalised(&stall.text)),
+        ..Finding::default()
+    };
+    stalls.iter().map(finding).collect()
+}

@@ -1,0 +1,175 @@
+//! Gathers the imbalanced windows into spells: much the same ranks, slow in much the same code.
+
+use super::stretches::{Excess, Weighted};
+use crate::rank_set::RankSet;
+use rankfold_archive::totals::RankTotals;
+use rankfold_reducer::calls::Site;
+use rankfold_reducer::decided::DecidedWindow;
+use rustc_hash::FxHashMap;
+
+/// A window is looked at if its imbalance is this share of its time.
+const LEAST_SHARE: f64 = 0.04;
+/// Two sets of ranks are alike if their intersection is this share of their union.
+const ALIKE: f64 = 0.5;
+/// A rank belongs to a spell if it is slow in this share of it.
+const MEMBER: f32 = 0.4;
+/// A window is compared with this many of the latest spells, by this many of its slow ranks.
+const COMPARED: usize = 64;
+/// Once the spells list this many ranks in all, each further window joins the likest.
+const MAX_LISTED_RANKS: usize = 1 << 21;
+
+#[derive(Default)]
+pub(super) struct Spell {
+    /// Positions in the timeline.
+    pub windows: Vec<usize>,
+    pub excess: Excess,
+    /// Of the imbalance, the seconds owed to ranks that recorded less than the whole window.
+    pub unrecorded: f64,
+    /// The slow ranks of its first window, ascending.
+    founders: Vec<u32>,
+    /// Each rank that was slow, ascending, and the imbalance of the windows in which it was.
+    weights: Vec<(u32, f32)>,
+    weight: f32,
+}
+
+impl Spell {
+    pub fn ranks(&self) -> RankSet {
+        self.weights.iter().filter(|(_, weight)| *weight >= MEMBER * self.weight).map(|(rank, _)| *rank).collect()
+    }
+
+    /// An estimate of intersection over union, exact for small sets.
+    fn likeness(&self, slow: &[u32]) -> f64 {
+        let sample = slow.iter().step_by(slow.len().div_ceil(COMPARED));
+        let found = sample.clone().filter(|rank| self.founders.binary_search(rank).is_ok()).count();
+        let shared = (slow.len() as f64 * found as f64 / sample.count() as f64).min(self.founders.len() as f64);
+        shared / ((slow.len() + self.founders.len()) as f64 - shared)
+    }
+
+    fn add_ranks(&mut self, slow: &[u32], weight: f32) {
+        let mut earlier = std::mem::take(&mut self.weights).into_iter().peekable();
+        for &rank in slow {
+            self.weights.extend(std::iter::from_fn(|| earlier.next_if(|(other, _)| *other < rank)));
+            let before = earlier.next_if(|(other, _)| *other == rank).map_or(0.0, |(_, weight)| weight);
+            self.weights.push((rank, before + weight));
+        }
+        self.weights.extend(earlier);
+        self.weight += weight;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Spells {
+    /// The one that grew last is last.
+    spells: Vec<Spell>,
+    listed_ranks: usize,
+    /// Where the longest stretch from each site ended, and its seconds.
+    ends: FxHashMap<Site, (Site, f64)>,
+    /// For the first founder of each spell, the site before which it computed longest.
+    longest_computes: Option<FxHashMap<u32, Option<Site>>>,
+}
+
+impl Spells {
+    pub fn add_window(&mut self, position: usize, window: &DecidedWindow) {
+        self.learn_ends(window);
+        let imbalance = (window.load.max_compute - window.load.mean_compute).seconds();
+        if imbalance <= 0.0 || imbalance < LEAST_SHARE * window.load.max_wall.seconds() {
+            return;
+        }
+        let Sides { slow, excess, unrecorded } = Sides::of(window);
+        let spell = self.spell_for(&slow, &excess);
+        let listed_before = spell.weights.len();
+        spell.windows.push(position);
+        spell.excess.absorb(&excess);
+        spell.unrecorded += unrecorded.min(imbalance);
+        spell.add_ranks(&slow, imbalance as f32);
+        self.listed_ranks += spell.weights.len() - listed_before;
+    }
+
+    fn learn_ends(&mut self, window: &DecidedWindow) {
+        let stretches = window.clusters.iter().flat_map(|cluster| &cluster.conduct.stretches);
+        for stretch in stretches.filter(|stretch| stretch.to != Site::UNKNOWN) {
+            let end = self.ends.entry(stretch.from).or_default();
+            if stretch.time.seconds() >= end.1 {
+                *end = (stretch.to, stretch.time.seconds());
+            }
+        }
+    }
+
+    fn spell_for(&mut self, slow: &[u32], excess: &Excess) -> &mut Spell {
+        let is_full = self.listed_ranks > MAX_LISTED_RANKS;
+        let latest = self.spells.iter().enumerate().skip(self.spells.len().saturating_sub(COMPARED));
+        let likest = latest
+            .map(|(position, spell)| (position, spell, spell.likeness(slow)))
+            .filter(|(_, spell, likeness)| is_full || (*likeness >= ALIKE && excess.resembles(&spell.excess)))
+            .max_by(|left, right| left.2.total_cmp(&right.2));
+        let spell = match likest {
+            Some((position, _, _)) => self.spells.remove(position),
+            None => Spell { founders: slow.to_vec(), ..Spell::default() },
+        };
+        let last = self.spells.len();
+        self.spells.push(spell);
+        &mut self.spells[last]
+    }
+
+    pub fn add_totals(&mut self, totals: &RankTotals) {
+        let wanted = self
+            .longest_computes
+            .get_or_insert_with(|| self.spells.iter().map(|spell| (spell.founders[0], None)).collect());
+        if let Some(site) = wanted.get_mut(&totals.rank.0) {
+            *site = totals.sites.iter().max_by_key(|site| site.compute_before).map(|site| site.site);
+        }
+    }
+
+    /// The spells, with an end for every stretch whose end is known.
+    pub fn finish(mut self) -> Vec<Spell> {
+        for spell in &mut self.spells {
+            let longest_compute = self.longest_computes.as_ref().and_then(|sites| *sites.get(&spell.founders[0])?);
+            spell.excess.close(|from| self.ends.get(&from).map(|(to, _)| *to).or(longest_compute));
+        }
+        self.spells
+    }
+}
+
+/// How the slow ranks of one window differ from the rest.
+struct Sides {
+    /// Ascending, and never empty.
+    slow: Vec<u32>,
+    excess: Excess,
+    unrecorded: f64,
+}
+
+impl Sides {
+    fn of(window: &DecidedWindow) -> Self {
+        let load = &window.load;
+        let halfway = (load.mean_compute + load.max_compute).seconds() / 2.0;
+        let mut is_slow = [false; 256];
+        for (flag, cluster) in is_slow.iter_mut().zip(&window.clusters) {
+            *flag = cluster.conduct.time.compute().seconds() >= halfway;
+        }
+        let mut sizes = [0u32; 256];
+        let mut slow = Vec::new();
+        for (rank, &cluster) in (0..).zip(&window.membership) {
+            sizes[usize::from(cluster)] += 1;
+            if is_slow[usize::from(cluster)] || rank == load.busiest.0 {
+                slow.push(rank);
+            }
+        }
+        if slow.len() == window.membership.len() {
+            // The clusters are too wide to tell, but the busiest rank is known exactly.
+            slow = vec![load.busiest.0];
+        }
+
+        let clusters = || window.clusters.iter().zip(is_slow).zip(sizes.map(f64::from));
+        let side = |wanted: bool| -> Vec<Weighted> {
+            let on_side = clusters().filter(|((_, is_slow), _)| *is_slow == wanted);
+            on_side.map(|((cluster, _), size)| (&cluster.conduct.stretches[..], size)).collect()
+        };
+        let unrecorded: f64 =
+            clusters().map(|((cluster, _), size)| (load.max_wall - cluster.conduct.time.wall).seconds() * size).sum();
+        let excess = match (side(true), side(false)) {
+            (slow, rest) if slow.is_empty() => Excess::between(&rest, &[]),
+            (slow, rest) => Excess::between(&slow, &rest),
+        };
+        Self { slow, excess, unrecorded: unrecorded / window.membership.len() as f64 }
+    }
+}

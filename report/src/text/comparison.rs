@@ -1,0 +1,61 @@
+//! Runs side by side, one to a column.
+
+use super::page::Page;
+use super::words::{count, percent, seconds, shortened};
+use crate::compare::{Compared, Comparison, Spent};
+
+const INDENT: &str = "  ";
+
+type Figure = fn(&Compared) -> String;
+
+/// Shows the `rows` largest changes.
+pub fn comparison(comparison: &Comparison, rows: usize) -> String {
+    let runs = &comparison.runs;
+    let mut page = Page::default();
+    let names: Vec<_> = (1..=runs.len()).map(|number| format!("run {number}")).collect();
+    for (name, run) in names.iter().zip(runs) {
+        let incomplete = if run.complete { "" } else { " (incomplete: its figures are partial)" };
+        page.line(format!("{name}  {}{incomplete}", run.directory));
+    }
+    let mut headings: Vec<_> = std::iter::once("<").chain(names.iter().map(String::as_str)).collect();
+
+    let mut figures: Vec<(&str, Figure)> = vec![
+        ("ranks", |run| count(run.ranks.into())),
+        ("wall time", |run| seconds(run.wall_seconds)),
+        ("time saved", |run| run.saved_seconds.map_or_else(|| "-".to_owned(), seconds)),
+        ("speed-up", |run| run.speedup.map_or_else(|| "-".to_owned(), |speedup| format!("{speedup:.2}"))),
+    ];
+    if runs.iter().any(|run| run.ranks != runs[0].ranks) {
+        figures.push(("strong scaling", |run| percent(run.scaling_efficiency)));
+    }
+    figures.extend::<[(&str, Figure); 4]>([
+        ("parallel efficiency", |run| percent(run.efficiency.parallel)),
+        ("load balance", |run| percent(run.efficiency.load_balance)),
+        ("windowed load balance", |run| percent(run.efficiency.load_balance_windowed)),
+        ("communication", |run| percent(run.efficiency.communication)),
+    ]);
+    page.line("");
+    let row =
+        |(name, figure): (&str, Figure)| std::iter::once(name.to_owned()).chain(runs.iter().map(figure)).collect();
+    page.table(INDENT, &headings, figures.into_iter().map(row), usize::MAX);
+
+    page.heading("What moved most (mean time for a rank)");
+    headings.push("change");
+    let changes = comparison.changes.iter().map(|change| {
+        let name = if change.kind == Spent::Region {
+            format!("region {}", shortened(&change.name, 40))
+        } else {
+            change.name.clone()
+        };
+        let times = change.seconds.iter().map(|time| time.map_or_else(|| "-".to_owned(), seconds));
+        let sign = if change.change_seconds > 0.0 { "+" } else { "" };
+        std::iter::once(name).chain(times).chain([format!("{sign}{}", seconds(change.change_seconds))]).collect()
+    });
+    page.table(INDENT, &headings, changes, rows);
+
+    page.heading("First finding");
+    for (name, run) in names.iter().zip(runs) {
+        page.paragraph(&format!("{INDENT}{name}  "), run.findings.first().map_or("none", |finding| &finding.text));
+    }
+    page.finish()
+}

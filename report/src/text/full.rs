@@ -1,0 +1,150 @@
+//! The whole report, conclusions first.
+
+use super::page::Page;
+use super::words::{bytes, counted, percent, seconds, shell_quoted};
+use super::{sections, tables};
+use crate::model::{FindingKind, Report};
+use serde_json::Value;
+
+const INDENT: &str = "  ";
+
+type Table = fn(&mut Page, &str, &Report, usize);
+
+/// Each table shows up to `rows` rows.
+pub fn full(report: &Report, rows: usize) -> String {
+    let mut page = Page::default();
+    head(&mut page, report);
+    conclusions(&mut page, report);
+
+    let has_totals = report.ending.ranks_without_totals.len() < report.ranks.into();
+    let has_threads = report.per_rank.iter().any(|rank| rank.threads > Some(1));
+    let ranks_heading = if report.per_rank.len() > rows { "Ranks that compute longest" } else { "Ranks" };
+    let tables: [(bool, &str, Table); 9] = [
+        (
+            !report.groups.is_empty(),
+            "Groups of ranks that behave alike (means for a rank)",
+            |page, lead, report, rows| tables::groups(page, lead, report, rows, 30),
+        ),
+        (!report.timeline.is_empty(), "Over time", tables::over_time),
+        (!report.calls.is_empty(), "Calls (sums over the ranks)", tables::calls),
+        (report.sites.iter().any(|site| !site.figures.outside_wall), "Sites", tables::sites),
+        (!report.files.is_empty(), "Files", tables::files),
+        (!report.regions.is_empty(), "Regions", tables::regions),
+        (has_totals, ranks_heading, tables::ranks),
+        (
+            has_totals,
+            "Load imbalance as TAU PerfExplorer defines it (time, and share of the rank's own)",
+            |page, lead, report, _| tables::imbalance(page, lead, report),
+        ),
+        (has_threads, "Threads", tables::threads),
+    ];
+    for (_, heading, table) in tables.into_iter().filter(|(is_shown, _, _)| *is_shown) {
+        page.heading(heading);
+        table(&mut page, INDENT, report, rows);
+    }
+    metrics(&mut page, report, rows);
+    recording(&mut page, report);
+    page.finish()
+}
+
+fn head(page: &mut Page, report: &Report) {
+    let job = &report.job;
+    page.line(sections::title(report));
+    let command: Vec<_> = job.command.iter().map(|word| shell_quoted(word)).collect();
+    page.line(format!("{INDENT}command  {}", command.join(" ")));
+    page.line(format!("{INDENT}MPI      {}", job.mpi.replace('\t', " ")));
+    page.line(format!("{INDENT}windows  {} of {}", report.timeline.len(), seconds(job.interval_seconds)));
+    if !report.complete || !report.ending.caveats.is_empty() {
+        page.heading("This run is incomplete");
+        for sentence in std::iter::once(&report.ending.text).chain(&report.ending.caveats) {
+            page.paragraph(INDENT, sentence);
+        }
+    }
+    let shortcomings = sections::shortcomings(report);
+    if !shortcomings.is_empty() {
+        page.heading("Notes");
+        shortcomings.iter().for_each(|sentence| page.paragraph("  - ", sentence));
+    }
+}
+
+fn conclusions(page: &mut Page, report: &Report) {
+    if !report.stalls.is_empty() {
+        page.heading("Stalled, smallest group first");
+        sections::stalls(page, INDENT, report, usize::MAX);
+    }
+    let findings: Vec<_> = report.findings.iter().filter(|finding| finding.kind != FindingKind::Stall).collect();
+    if !findings.is_empty() || report.stalls.is_empty() {
+        page.heading("Findings");
+    }
+    if report.findings.is_empty() {
+        page.line(format!("{INDENT}{}", sections::no_findings(report)));
+    }
+    for (number, finding) in (1..).zip(findings) {
+        page.paragraph(&format!("{INDENT}{number}. "), &format!("{}. {}", finding.kind.title(), finding.text));
+    }
+    page.heading("Efficiency");
+    page.line(format!("{INDENT}{}", sections::efficiency(report)));
+    if let Some(nodes) = &report.node_balance {
+        page.line(format!(
+            "{INDENT}load balance = {} between nodes x {} within them; the busiest node is {}",
+            percent(nodes.between_nodes),
+            percent(nodes.within_nodes),
+            nodes.busiest_node
+        ));
+    }
+}
+
+fn metrics(page: &mut Page, report: &Report, limit: usize) {
+    let number = |value: &Value| match value.as_f64() {
+        None => "no value".to_owned(),
+        Some(value) if value.fract() == 0.0 && value.abs() < 1e15 => value.to_string(),
+        Some(value) if (1e-3..1e15).contains(&value.abs()) => format!("{value:.4}"),
+        Some(value) => format!("{value:.3e}"),
+    };
+    let mut rows = Vec::new();
+    for (name, value) in &report.metrics {
+        match value {
+            Value::Object(groups) => {
+                rows.extend(groups.iter().map(|(group, value)| vec![name.clone(), group.clone(), number(value)]))
+            }
+            value => rows.push(vec![name.clone(), String::new(), number(value)]),
+        }
+    }
+    if !rows.is_empty() {
+        page.heading("Metrics over the whole run");
+        page.table(INDENT, &["<metric", "<group", "value"], rows.into_iter(), limit.saturating_mul(4));
+    }
+    if !report.alerts.is_empty() {
+        page.heading("Alerts");
+        let rows = report.alerts.iter().map(|alert| {
+            vec![
+                seconds(alert.start_seconds),
+                seconds(alert.end_seconds),
+                alert.windows.to_string(),
+                alert.text.clone(),
+            ]
+        });
+        page.table(INDENT, &["from", "to", "windows", "<alert"], rows, usize::MAX);
+    }
+}
+
+fn recording(page: &mut Page, report: &Report) {
+    page.heading("Recording");
+    page.line(format!("{INDENT}trace   {}", sections::trace(report)));
+    if let Some(sentence) = sections::cost(report) {
+        let cost = &report.cost;
+        page.line(format!("{INDENT}cost    {sentence}"));
+        page.line(format!(
+            "{INDENT}        a rank's mean: {} between calls, {} reading clocks, {} in the background",
+            seconds(cost.own_seconds + cost.folding_seconds),
+            seconds(cost.clock_read_seconds),
+            seconds(cost.background_seconds)
+        ));
+        page.line(format!("{INDENT}memory  at most {} on a rank", bytes(cost.peak_memory_bytes)));
+        page.line(format!("{INDENT}clocks  agree within {}", seconds(report.clock_error_seconds)));
+    }
+    if !report.nested_runs.is_empty() {
+        page.heading(&format!("This directory holds {}", counted(report.nested_runs.len() as u64, "more run")));
+        report.nested_runs.iter().for_each(|run| page.line(format!("{INDENT}{}", sections::report_command(run))));
+    }
+}

@@ -1,0 +1,96 @@
+//! The sentences that both the summary and the full report have.
+
+use super::page::Page;
+use super::words::{bytes, count, counted, percent, seconds, shell_quoted, shortened};
+use crate::model::Report;
+
+/// `lmp: 8 ranks on 2 nodes, 4.12 s`.
+pub(super) fn title(report: &Report) -> String {
+    let job = &report.job;
+    let nodes =
+        if job.nodes.len() > 1 { format!(" on {}", counted(job.nodes.len() as u64, "node")) } else { String::new() };
+    let ranks = counted(report.ranks.into(), "rank");
+    let incomplete = if report.complete { "" } else { " (incomplete)" };
+    format!(
+        "{}: {ranks}{nodes}, {}{incomplete}",
+        shortened(&job.programs.join(" + "), 40),
+        seconds(report.wall_seconds)
+    )
+}
+
+pub(super) fn efficiency(report: &Report) -> String {
+    let efficiency = &report.efficiency;
+    if efficiency.parallel.is_none() {
+        return "unknown: the run holds no times yet".to_owned();
+    }
+    format!(
+        "parallel {} = load balance {} x communication {}; windowed load balance {}",
+        percent(efficiency.parallel),
+        percent(efficiency.load_balance),
+        percent(efficiency.communication),
+        percent(efficiency.load_balance_windowed)
+    )
+}
+
+pub(super) fn no_findings(report: &Report) -> &'static str {
+    if report.complete {
+        "none: no imbalance, I/O or messaging pattern costs this job much"
+    } else {
+        "none in what was recorded"
+    }
+}
+
+/// A stall stays on one line, so that it can be searched for.
+pub(super) fn stalls(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let indent = " ".repeat(lead.len());
+    for (position, stall) in report.stalls.iter().take(limit).enumerate() {
+        page.line(format!("{}{}", if position == 0 { lead } else { &indent }, stall.text));
+    }
+    if report.stalls.len() > limit {
+        page.line(format!("{indent}and {}", counted((report.stalls.len() - limit) as u64, "more group")));
+    }
+}
+
+pub(super) fn trace(report: &Report) -> String {
+    let trace = &report.trace;
+    let kept = match trace.events_seen as f64 / trace.events_kept as f64 {
+        _ if trace.events_kept == 0 => return format!("kept none of {}", counted(trace.events_seen, "event")),
+        _ if trace.events_kept == trace.events_seen => format!("all {}", counted(trace.events_seen, "event")),
+        ..1.05 => format!("{} of {} events", count(trace.events_kept), count(trace.events_seen)),
+        factor => {
+            format!("{} of {} events ({factor:.1} times fewer)", count(trace.events_kept), count(trace.events_seen))
+        }
+    };
+    format!("kept {kept} in {}", bytes(trace.bytes))
+}
+
+/// `None` if no rank left totals.
+pub(super) fn cost(report: &Report) -> Option<String> {
+    let cost = &report.cost;
+    let share = cost.share.map(|share| if share < 0.001 { "under 0.1%".to_owned() } else { percent(share) })?;
+    Some(format!("rankfold took {share} of the ranks' time, and {} to start", seconds(cost.start_up_seconds)))
+}
+
+/// Everything that the run lacks, one sentence each. Empty for a healthy run.
+pub(super) fn shortcomings(report: &Report) -> Vec<String> {
+    let trace = &report.trace;
+    let mut sentences = Vec::new();
+    if trace.events_lost > 0 {
+        sentences.push(format!("The trace lost {} that it should have kept.", counted(trace.events_lost, "event")));
+    }
+    sentences.extend(report.faults.iter().map(|fault| format!("On {}: {}", fault.ranks.phrase(), fault.text)));
+    if !trace.missing.is_empty() {
+        sentences.push(format!(
+            "The traces of {} are missing. If each node wrote to its own disk, copy the directories together.",
+            trace.missing.phrase()
+        ));
+    }
+    sentences.extend(report.damage.iter().map(|damage| format!("{damage}.")));
+    sentences.extend(report.symbol_notes.iter().cloned());
+    sentences
+}
+
+pub(super) fn report_command(directory: &str) -> String {
+    let prefix = if directory.starts_with('-') { "./" } else { "" };
+    format!("rankfold report {prefix}{}", shell_quoted(directory))
+}

@@ -1,0 +1,225 @@
+//! The report's tables. A cell with nothing to say is empty, so that unused columns vanish.
+
+use super::page::Page;
+use super::words::{bytes, count, percent, seconds, shortened};
+use crate::model::{
+    CallFigures, Group, ImbalanceTable, LayerFigures, RankFigures, Report, Split, Statistics, WindowLoad,
+};
+use crate::rank_set::RankSet;
+use crate::ratio;
+use crate::symbols::without_parameters;
+use std::collections::BTreeMap;
+
+fn some_bytes(size: u64) -> String {
+    if size == 0 { String::new() } else { bytes(size) }
+}
+
+fn known_seconds(time: Option<f64>) -> String {
+    time.map_or_else(|| "-".to_owned(), seconds)
+}
+
+pub(super) fn groups(page: &mut Page, lead: &str, report: &Report, limit: usize, ranks_width: usize) {
+    let shares: [fn(&Group) -> f64; 4] = [
+        |group| group.point_to_point_share,
+        |group| group.collective_share,
+        |group| group.other_mpi_share,
+        |group| group.io_share,
+    ];
+    let matters = shares.map(|share| report.groups.iter().any(|group| share(group) >= 0.005));
+    let rows = report.groups.iter().map(|group| {
+        let mut row = vec![group.ranks.brief(ranks_width), percent(group.compute_share)];
+        row.extend(
+            shares
+                .iter()
+                .zip(matters)
+                .map(|(share, matters)| if matters { percent(share(group)) } else { String::new() }),
+        );
+        row.push(count(group.calls.round() as u64));
+        row.extend(
+            [group.bytes_sent, group.bytes_received, group.bytes_read + group.bytes_written]
+                .map(|size| some_bytes(size as u64)),
+        );
+        row
+    });
+    page.table(
+        lead,
+        &["<ranks", "compute", "p2p", "coll", "other", "I/O", "calls", "sent", "received", "files"],
+        rows,
+        limit,
+    );
+}
+
+pub(super) fn calls_in_brief(page: &mut Page, lead: &str, report: &Report, calls: &[(&str, &CallFigures)]) {
+    let rows = calls.iter().map(|(name, call)| {
+        let site = report.sites.iter().find(|site| site.call == *name).map_or("", |site| &site.location.label);
+        vec![
+            name.to_string(),
+            percent(report.share_of_job(call.seconds)),
+            count(call.count),
+            some_bytes(call.bytes()),
+            shortened(site, 40),
+        ]
+    });
+    page.table(lead, &["<call", "time", "count", "bytes", "<costliest site"], rows, usize::MAX);
+}
+
+pub(super) fn calls(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let ends = report.calls.iter().filter(|(_, call)| call.outside_wall).map(|(name, call)| (name.as_str(), call));
+    let calls: Vec<_> = report.costliest_calls().into_iter().chain(ends).collect();
+    let rows = calls.into_iter().map(|(name, call)| {
+        let share = if call.outside_wall { String::new() } else { percent(report.share_of_job(call.seconds)) };
+        let mut row = vec![name.to_owned(), share, seconds(call.seconds), count(call.count)];
+        row.extend([call.bytes_sent, call.bytes_received, call.bytes_read, call.bytes_written].map(some_bytes));
+        row
+    });
+    page.table(lead, &["<call", "share", "time", "count", "sent", "received", "read", "written"], rows, limit);
+}
+
+pub(super) fn sites(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let sites: Vec<_> = report.sites.iter().filter(|site| !site.figures.outside_wall).collect();
+    let rows = sites.into_iter().map(|site| {
+        let (location, figures) = (&site.location, &site.figures);
+        let function = location
+            .line
+            .and(location.function.as_deref())
+            .map(|function| format!(" in {}", without_parameters(function)));
+        vec![
+            site.call.clone(),
+            percent(report.share_of_job(figures.seconds)),
+            count(figures.count),
+            some_bytes(figures.bytes()),
+            format!("{} on {}", seconds(site.max_rank_seconds), site.max_rank),
+            location.label.clone() + &shortened(&function.unwrap_or_default(), 50),
+        ]
+    });
+    page.table(lead, &["<call", "share", "count", "bytes", "most on a rank", "<site"], rows, limit);
+}
+
+/// A file that MPI-IO used has a second row for the POSIX calls beneath.
+pub(super) fn files(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let mut files: Vec<_> = report.files.iter().collect();
+    files.sort_by(|(_, left), (_, right)| right.total.seconds.total_cmp(&left.total.seconds));
+    let row = |layer: &LayerFigures, ranks: String, name: String| {
+        let accesses = layer.reads.saturating_add(layer.writes);
+        vec![
+            seconds(layer.seconds),
+            some_bytes(layer.bytes_read),
+            some_bytes(layer.bytes_written),
+            count(accesses.saturating_add(layer.other_operations)),
+            some_bytes(layer.bytes_read.saturating_add(layer.bytes_written).checked_div(accesses).unwrap_or(0)),
+            layer.sequential_share.map(percent).unwrap_or_default(),
+            ranks,
+            name,
+        ]
+    };
+    let mut rows = Vec::new();
+    for (path, file) in files {
+        let layer = if file.mpi_io.is_some() { " (MPI-IO)" } else { "" };
+        rows.push(row(&file.total, file.ranks.brief(12), format!("{path}{layer}")));
+        rows.extend(
+            file.beneath_mpi
+                .as_ref()
+                .map(|beneath| row(beneath, String::new(), "  POSIX calls beneath MPI".to_owned())),
+        );
+    }
+    page.table(
+        lead,
+        &["time", "read", "written", "calls", "mean size", "sequential", "<ranks", "<file"],
+        rows.into_iter(),
+        limit,
+    );
+}
+
+pub(super) fn regions(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let mut regions: Vec<_> = report.regions.iter().collect();
+    regions.sort_by(|(_, left), (_, right)| right.seconds.total_cmp(&left.seconds));
+    let rows = regions.into_iter().map(|(name, region)| {
+        let most = format!("{} on {}", seconds(region.max_rank_seconds), region.max_rank);
+        vec![
+            percent(report.share_of_job(region.seconds)),
+            seconds(region.seconds),
+            count(region.count),
+            most,
+            region.ranks.brief(12),
+            name.clone(),
+        ]
+    });
+    page.table(lead, &["share", "time", "count", "most on a rank", "<ranks", "<region"], rows, limit);
+}
+
+/// In order of rank if all fit, else those that compute longest.
+pub(super) fn ranks(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let mut ranks: Vec<&RankFigures> = report.per_rank.iter().collect();
+    if ranks.len() > limit {
+        ranks.sort_by(|left, right| {
+            right.compute_seconds.unwrap_or(-1.0).total_cmp(&left.compute_seconds.unwrap_or(-1.0))
+        });
+    }
+    let nodes = &report.job.nodes;
+    let rows = ranks.into_iter().map(|rank| {
+        let mut row = vec![rank.rank.to_string()];
+        row.extend(
+            [rank.wall_seconds, rank.compute_seconds, rank.mpi_seconds, rank.io_seconds, rank.own_seconds]
+                .map(known_seconds),
+        );
+        row.push(rank.node.filter(|_| nodes.len() > 1).map(|node| nodes[node as usize].clone()).unwrap_or_default());
+        row
+    });
+    page.table(lead, &["rank", "wall", "compute", "MPI", "I/O", "rankfold", "<node"], rows, limit);
+}
+
+const SPLIT_HEADINGS: [&str; 5] = ["<", "computation", "MPI", "kernel computation", "kernel MPI"];
+
+fn split_row(name: String, time: Split<Option<f64>>, share: Split<Option<f64>>) -> Vec<String> {
+    let cell = |(time, share)| format!("{} {:>4}", known_seconds(time), percent(share));
+    std::iter::once(name).chain(time.into_array().into_iter().zip(share.into_array()).map(cell)).collect()
+}
+
+pub(super) fn imbalance(page: &mut Page, lead: &str, report: &Report) {
+    let rows_of = |table: &ImbalanceTable| {
+        let Statistics { mean, max, min, stddev, load_balance } = table.over_ranks;
+        ([mean, max, min, stddev], load_balance.into_array())
+    };
+    let ((times, time_balance), (shares, share_balance)) =
+        (rows_of(&report.imbalance.seconds), rows_of(&report.imbalance.share));
+    let named = ["mean", "max", "min", "stddev"].into_iter().zip(times).zip(shares);
+    let mut rows: Vec<_> = named.map(|((name, time), share)| split_row(name.to_owned(), time, share)).collect();
+    let balances = time_balance
+        .into_iter()
+        .zip(share_balance)
+        .map(|(time, share)| format!("{} {:>4}", percent(time), percent(share)));
+    rows.push(std::iter::once("load balance".to_owned()).chain(balances).collect());
+    page.table(lead, &SPLIT_HEADINGS, rows.into_iter(), usize::MAX);
+}
+
+pub(super) fn threads(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let threads = report.imbalance.seconds.per_thread.iter().zip(&report.imbalance.share.per_thread);
+    let rows = threads
+        .map(|(time, share)| split_row(format!("rank {} thread {}", time.rank, time.thread), time.split, share.split));
+    page.table(lead, &SPLIT_HEADINGS, rows, limit);
+}
+
+/// The windows, several to a row if there are more than `limit`.
+pub(super) fn over_time(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let rows = report.timeline.chunks(report.timeline.len().div_ceil(limit).max(1)).map(|windows| {
+        let sum = |figure: fn(&WindowLoad) -> f64| windows.iter().map(figure).sum::<f64>();
+        let (mean, max) = (sum(|window| window.mean_compute_seconds), sum(|window| window.max_compute_seconds));
+        let mut lead_of: BTreeMap<u32, f64> = BTreeMap::new();
+        for window in windows {
+            *lead_of.entry(window.busiest_rank).or_default() +=
+                window.max_compute_seconds - window.mean_compute_seconds;
+        }
+        let most = lead_of.values().copied().fold(0.0, f64::max);
+        let busiest: RankSet =
+            lead_of.into_iter().filter(|(_, lead)| *lead >= most / 2.0).map(|(rank, _)| rank).collect();
+        vec![
+            seconds(windows[0].start_seconds),
+            seconds(windows[windows.len() - 1].end_seconds),
+            percent(ratio(mean, max)),
+            percent(ratio(max, sum(|window| window.wall_seconds))),
+            seconds(max - mean),
+            busiest.brief(20),
+        ]
+    });
+    page.table(lead, &["from", "to", "load balance", "communication", "max - mean", "<busiest rank"], rows, usize::MAX);
+}
