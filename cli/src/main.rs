@@ -4,7 +4,12 @@
 
 mod compare;
 mod config;
+mod doctor;
+mod installation;
+mod manual;
+mod programs;
 mod report;
+mod run;
 mod usage;
 
 use clap::{Parser, Subcommand};
@@ -20,12 +25,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Profile a job, from around its launcher or from inside it
+    Run(run::Args),
     /// Show a run's findings and figures
     Report(report::Args),
     /// Set two or more runs side by side
     Compare(compare::Args),
     /// Print the library's path, or the flags to compile and link with it
     Config(config::Args),
+    /// Check that a job can be profiled here, and say what to do about each fault
+    Doctor(doctor::Args),
+    /// Print completions for a shell
+    Completions(manual::CompletionsArgs),
+    /// Write the man pages
+    Manual(manual::PagesArgs),
+    /// What Open MPI calls to start each rank of a `rankfold run`
+    #[command(name = run::agent::SUBCOMMAND, hide = true)]
+    StartRank(run::agent::Args),
 }
 
 fn main() -> ExitCode {
@@ -38,7 +54,12 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::Run(args) => run::run(args),
         Command::Config(args) => config::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => manual::print_completions(args),
+        Command::Manual(args) => manual::write_pages(args),
+        Command::StartRank(args) => run::agent::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("rankfold: {error:#}");

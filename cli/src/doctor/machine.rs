@@ -1,0 +1,80 @@
+//! Checks the clock and the directories that a job would write to.
+
+use super::Check;
+use crate::run::directory;
+use std::path::Path;
+use std::{env, fs};
+
+/// Types of file system that several nodes can mount at once.
+const SHARED: [&str; 12] =
+    ["nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs", "dvs", "cifs", "pvfs2", "fuse.glusterfs"];
+
+pub fn clock() -> Check {
+    let source = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    let source = source.as_deref().map_or("unknown", str::trim);
+    let processor = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let has = |flag| processor.split_whitespace().any(|word| word == flag);
+    if cfg!(target_arch = "aarch64") || (has("constant_tsc") && has("nonstop_tsc")) {
+        Check::Fine(format!("the processor's counter runs at a constant rate (the kernel's clock source is {source})"))
+    } else {
+        Check::Note(
+            format!("the processor's counter is not invariant (the kernel's clock source is {source})"),
+            "Times stay right, but each call costs more. In a virtual machine, ask for an invariant TSC.",
+        )
+    }
+}
+
+pub fn output(named: Option<&Path>) -> Vec<Check> {
+    let output = named.unwrap_or(".".as_ref());
+    let unused = named.map_or(Ok(()), directory::check_unused);
+    if let Err(error) = unused.and_then(|()| directory::check_writable(output)) {
+        return vec![Check::Fault(format!("{error:#}"), "Give --output a new directory that you can write to.")];
+    }
+    let existing = Path::new(".").join(output).ancestors().find_map(|path| path.canonicalize().ok());
+    let existing = existing.unwrap_or_else(|| output.to_owned());
+    if let Err(error) = try_writing(&existing) {
+        return vec![Check::Fault(
+            format!("{existing:?} takes no data: {error}"),
+            "Free space or quota, or give another --output.",
+        )];
+    }
+    let writable = Check::Fine(format!("{output:?} can be written"));
+    match file_system_type(&existing) {
+        Some(kind) if !SHARED.contains(&kind.as_str()) => vec![
+            writable,
+            Check::Note(
+                format!("its file system is {kind}, which other nodes may not see"),
+                "For a job on several nodes, give --output a shared directory, or copy the nodes' parts together.",
+            ),
+        ],
+        _ => vec![writable],
+    }
+}
+
+pub fn spill() -> Check {
+    let directory = env::temp_dir();
+    match try_writing(&directory) {
+        Ok(()) => Check::Fine(format!("{directory:?} can be written")),
+        Err(error) => Check::Note(
+            format!("{directory:?} cannot be written: {error}"),
+            "Set TMPDIR to a local disk, or events that do not fit in --memory will be lost.",
+        ),
+    }
+}
+
+fn try_writing(directory: &Path) -> std::io::Result<()> {
+    let mut file = tempfile::tempfile_in(directory)?;
+    std::io::Write::write_all(&mut file, &[1; 64 << 10])?;
+    // Network file systems report a full disk only now.
+    file.sync_all()
+}
+
+fn file_system_type(path: &Path) -> Option<String> {
+    let mounts = fs::read_to_string("/proc/self/mounts").ok()?;
+    let mounts = mounts.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        Some((fields.next()?.replace("\\040", " "), fields.next()?))
+    });
+    let (_, kind) = mounts.filter(|(point, _)| path.starts_with(point)).max_by_key(|(point, _)| point.len())?;
+    Some(kind.to_owned())
+}

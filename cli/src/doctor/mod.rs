@@ -1,0 +1,106 @@
+//! `rankfold doctor`: says whether a job can be profiled here, and what to do about each fault.
+
+mod elf;
+mod machine;
+mod mpi;
+mod program;
+
+use crate::installation::{self, Reach};
+use crate::run::Options;
+use anyhow::Result;
+use rankfold_settings::{SettingError, Settings};
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The directory that the run would go to [default: RANKFOLD_OUTPUT, or the working directory]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// A program to check
+    #[arg(value_hint = clap::ValueHint::CommandName)]
+    program: Option<OsString>,
+}
+
+/// What was found, and for the last two what to do about it.
+enum Check {
+    Fine(String),
+    /// Profiling works, but not as well as it could.
+    Note(String, &'static str),
+    Fault(String, &'static str),
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (settings, errors) = Settings::from_env();
+    let mut topics = vec![
+        ("library", vec![library()]),
+        ("settings", settings_in_environment(errors)),
+        ("clock", vec![machine::clock()]),
+        ("output", machine::output(args.output.or(settings.output).as_deref())),
+        ("spill", vec![machine::spill()]),
+        ("MPI", mpi::on_path()),
+    ];
+    topics.extend(args.program.map(|name| ("program", program::check(&name))));
+
+    let mut status = ExitCode::SUCCESS;
+    for (topic, check) in topics.iter().flat_map(|(topic, checks)| checks.iter().map(move |check| (topic, check))) {
+        let (mark, found, remedy) = match check {
+            Check::Fine(found) => ("ok", found, None),
+            Check::Note(found, remedy) => ("note", found, Some(remedy)),
+            Check::Fault(found, remedy) => {
+                status = ExitCode::FAILURE;
+                ("FAULT", found, Some(remedy))
+            }
+        };
+        println!("{mark:6}{topic:10}{}", found.replace(char::is_control, " "));
+        if let Some(remedy) = remedy {
+            println!("{:16}{remedy}", "");
+        }
+    }
+    Ok(status)
+}
+
+/// Preloads it into this command, which is the test that the loader will make in every rank.
+fn library() -> Check {
+    let trial = || -> Result<_> {
+        let library = installation::library(Reach::AllNodes)?;
+        let output = Command::new(env::current_exe()?).arg("--version").env("LD_PRELOAD", &library).output()?;
+        Ok((library, output))
+    };
+    match trial() {
+        Ok((library, output)) if output.status.success() && output.stderr.is_empty() => {
+            Check::Fine(format!("{} loads; every node must see it at this path", library.display()))
+        }
+        Ok((library, output)) => Check::Fault(
+            format!("{} does not load: {}", library.display(), String::from_utf8_lossy(&output.stderr).trim()),
+            "Build rankfold on this machine, or install the archive, which needs only glibc 2.28.",
+        ),
+        Err(error) => Check::Fault(format!("{error:#}"), "See docs/install.md for where the library is looked for."),
+    }
+}
+
+fn settings_in_environment(errors: Vec<SettingError>) -> Vec<Check> {
+    const REMEDY: &str = "Correct or unset it; `rankfold run --help` lists the settings.";
+    let mut checks: Vec<Check> = errors
+        .iter()
+        .map(|error| match error {
+            SettingError::UnknownVariable { .. } => Check::Note(error.to_string(), REMEDY),
+            _ => Check::Fault(error.to_string(), REMEDY),
+        })
+        .collect();
+    match Options::default().settings() {
+        Ok(settings) => {
+            let defaults = Settings::default().as_typed();
+            let changed = settings.as_typed().into_iter().filter(|(flag, value)| defaults.get(flag) != Some(value));
+            let changed: Vec<String> = changed.map(|(flag, value)| format!("--{flag}={value}")).collect();
+            checks.push(Check::Fine(if changed.is_empty() { "the defaults".to_owned() } else { changed.join(" ") }));
+        }
+        Err(error) if error.downcast_ref().is_some_and(|error| errors.contains(error)) => {}
+        Err(error) => {
+            checks.push(Check::Fault(error.to_string().lines().next().unwrap_or_default().to_owned(), REMEDY))
+        }
+    }
+    checks
+}

@@ -1,0 +1,91 @@
+//! Chooses and checks the directory for a run.
+
+use anyhow::{Context, Result, ensure};
+use rankfold_archive::paths;
+use rankfold_settings::default_output;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use tempfile::NamedTempFile;
+
+pub fn holds_run(directory: &Path) -> bool {
+    paths::timeline(directory).exists()
+}
+
+/// A name in the working directory that nothing has yet.
+pub fn fresh_name(program: &OsStr) -> PathBuf {
+    let first = default_output(&program.to_string_lossy(), SystemTime::now());
+    let later = (2..).map(|ordinal| PathBuf::from(format!("{}-{ordinal}", first.display())));
+    [first.clone()].into_iter().chain(later).find(|name| name.symlink_metadata().is_err()).unwrap_or(first)
+}
+
+/// As ranks need it, which may work elsewhere.
+pub fn absolute(directory: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(directory).context("cannot find the working directory")?;
+    ensure!(absolute.to_str().is_some(), "cannot write a run to {absolute:?}: its name is not UTF-8");
+    Ok(absolute)
+}
+
+pub fn check_unused(directory: &Path) -> Result<()> {
+    ensure!(!holds_run(directory), "{directory:?} already holds a run; remove it, or name another directory");
+    Ok(())
+}
+
+/// Leaves nothing behind.
+pub fn check_writable(directory: &Path) -> Result<()> {
+    let nearest = Path::new(".").join(directory);
+    let is_absent = |path: &Path| path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    let nearest = nearest.ancestors().find(|path| !is_absent(path)).unwrap_or(directory);
+    tempfile::tempfile_in(nearest).map(drop).with_context(|| unusable(directory))
+}
+
+fn unusable(directory: &Path) -> String {
+    format!("cannot write a run to {directory:?}")
+}
+
+/// A run directory with a marker in it, which tells the library that this process will print the summary.
+pub struct Supervised {
+    marker: NamedTempFile,
+    _made: Made,
+}
+
+/// Directories, innermost first, that go again if they stay empty.
+struct Made(Vec<PathBuf>);
+
+impl Drop for Made {
+    fn drop(&mut self) {
+        let _ = self.0.iter().try_for_each(fs::remove_dir);
+    }
+}
+
+impl Supervised {
+    pub fn named(directory: &Path) -> Result<Self> {
+        check_unused(directory)?;
+        check_writable(directory)?;
+        let absolute = absolute(directory)?;
+        let made = Made(absolute.ancestors().take_while(|path| !path.exists()).map(Path::to_owned).collect());
+        fs::create_dir_all(&absolute).and_then(|()| Self::mark(&absolute, made)).with_context(|| unusable(directory))
+    }
+
+    /// Jobs that start in the same second get a directory each.
+    pub fn fresh(program: &OsStr) -> Result<(PathBuf, Self)> {
+        loop {
+            let name = fresh_name(program);
+            let absolute = absolute(&name)?;
+            match fs::create_dir(&name).and_then(|()| Self::mark(&absolute, Made(vec![absolute.clone()]))) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                marked => return marked.with_context(|| unusable(&name)).map(|marked| (name, marked)),
+            }
+        }
+    }
+
+    fn mark(directory: &Path, made: Made) -> io::Result<Self> {
+        Ok(Self { marker: NamedTempFile::with_prefix_in(".supervisor-", directory)?, _made: made })
+    }
+
+    pub fn marker(&self) -> &Path {
+        self.marker.path()
+    }
+}

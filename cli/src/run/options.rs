@@ -1,0 +1,78 @@
+//! The options of `rankfold run`, made from the settings' declarations, and their check before a launch.
+
+use anyhow::Result;
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint, value_parser};
+use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings};
+use std::env;
+use std::ffi::{OsStr, OsString};
+
+/// The options on the command line, not yet parsed.
+#[derive(Default)]
+pub struct Options(Vec<(&'static Declaration, OsString)>);
+
+impl Options {
+    /// The command line over the environment. A metrics file is read here, once, and passed on as text.
+    pub fn settings(&self) -> Result<Settings> {
+        let overridden = |name: &OsStr| self.0.iter().any(|(option, _)| name == option.variable);
+        let (mut settings, errors) = Settings::from_variables(env::vars_os().filter(|(name, _)| !overridden(name)));
+        // A variable that is not known may be someone else's; the library warns of it.
+        if let Some(error) = errors.into_iter().find(|error| !matches!(error, SettingError::UnknownVariable { .. })) {
+            return Err(error.into());
+        }
+        for (option, value) in &self.0 {
+            option.apply(&mut settings, &format!("--{}", option.flag), value)?;
+        }
+        settings.metrics = settings.metric_statements()?;
+        settings.metrics_file = None;
+        Ok(settings)
+    }
+}
+
+fn argument(option: &Declaration) -> Arg {
+    let default = match option.default {
+        default if default.is_empty() || option.form == Form::Switch => String::new(),
+        default => format!(" [default: {default}]"),
+    };
+    let help = format!("{} [env: {}]{default}", option.help().trim_end_matches('.'), option.variable);
+    let argument = Arg::new(option.flag).long(option.flag).short(option.short).help(help);
+    let argument = argument.value_parser(value_parser!(OsString)).action(ArgAction::Append);
+    match option.form {
+        Form::Switch => argument.num_args(0..=1).require_equals(true).default_missing_value("yes").value_name("yes|no"),
+        Form::Value(value) | Form::List { value, .. } => {
+            let hint = match value {
+                "DIR" | "DIRS" => ValueHint::DirPath,
+                "FILE" => ValueHint::FilePath,
+                _ => ValueHint::Other,
+            };
+            argument.value_name(value).value_hint(hint).allow_negative_numbers(true)
+        }
+    }
+}
+
+impl clap::Args for Options {
+    fn augment_args(command: Command) -> Command {
+        command.args(DECLARATIONS.iter().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Options {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = DECLARATIONS.iter().filter_map(|option| {
+            let mut values: Vec<OsString> = matches.get_many(option.flag)?.cloned().collect();
+            match option.form {
+                Form::List { separator, .. } => Some((option, values.join(OsStr::new(separator)))),
+                Form::Switch | Form::Value(_) => Some((option, values.pop()?)),
+            }
+        });
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
