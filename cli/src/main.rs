@@ -5,6 +5,8 @@
 mod compare;
 mod config;
 mod doctor;
+mod events;
+mod export;
 mod installation;
 mod manual;
 mod programs;
@@ -31,6 +33,10 @@ enum Command {
     Report(report::Args),
     /// Set two or more runs side by side
     Compare(compare::Args),
+    /// Print the kept events as CSV
+    Events(events::Args),
+    /// Write a run as OTF2, a Perfetto trace, TAU profiles or CSV
+    Export(export::Args),
     /// Print the library's path, or the flags to compile and link with it
     Config(config::Args),
     /// Check that a job can be profiled here, and say what to do about each fault
@@ -55,6 +61,8 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Run(args) => run::run(args),
+        Command::Events(args) => events::run(args),
+        Command::Export(args) => export::run(args),
         Command::Config(args) => config::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => manual::print_completions(args),

@@ -74,6 +74,13 @@ impl Event {
         self.start + self.duration
     }
 
+    /// The call's own peer, tag and bytes, for code that treats them as it does a detail's.
+    #[inline]
+    pub fn own_detail(&self) -> Detail {
+        let Self { kind, call, site, peer, tag, object, request, bytes_out, bytes_in, .. } = *self;
+        Detail { kind, call, site, peer, tag, object, request, bytes_out, bytes_in }
+    }
+
     /// What the program reported, for a [`Kind::Value`].
     pub fn value(&self) -> f64 {
         f64::from_bits(self.bytes_out)

@@ -92,6 +92,16 @@ impl Events<'_> {
         self.calls
     }
 
+    /// How many entries the chunks not yet read hold: events and their details.
+    pub fn entries(&self) -> u64 {
+        self.threads.iter().flat_map(|thread| &thread.places).map(|place| u64::from(place.rows)).sum()
+    }
+
+    /// No event that is still to come starts before this.
+    pub fn earliest(&self) -> Nanos {
+        self.queue.peek().map_or(Nanos::ZERO, |Reverse((start, _))| *start)
+    }
+
     /// Leaves out, unread, the chunks that lie wholly outside `span`. Others still give all their events.
     pub fn near(mut self, span: Range<Nanos>) -> Self {
         let source = &self.source;

@@ -1,0 +1,198 @@
+//! The ranks of a run that a command reads, its progress, and what it must tell the user afterwards.
+
+use anyhow::{Result, anyhow, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rankfold_archive::{Event, Events, Run};
+use rankfold_reducer::units::{Nanos, Rank};
+use rankfold_report::rank_set::RankSet;
+use rankfold_report::symbols::Symbols;
+use rankfold_report::text::printable;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+/// More damaged places than this are only counted.
+const MAX_DAMAGE_LINES: usize = 10;
+const CALLS_BETWEEN_UPDATES: u64 = 1 << 16;
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The run's directory
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+    /// Only these ranks, such as 5 or 0-3,8
+    #[arg(long, alias = "ranks", value_name = "R", value_delimiter = ',', value_parser = parse_ranks, allow_hyphen_values = true)]
+    rank: Vec<RangeInclusive<u32>>,
+    /// Also look here for the program's binaries and debug files
+    #[arg(long, value_name = "DIR")]
+    symbols: Vec<PathBuf>,
+}
+
+fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("give a rank, or a list such as 0-3,8"),
+    }
+}
+
+impl Selection {
+    pub fn open(&self) -> Result<Run> {
+        Run::open(&self.directory).map_err(|error| anyhow!("{}", printable(&error.to_string())))
+    }
+}
+
+/// What the chosen ranks' traces hold, known without decoding them.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    pub calls: u64,
+    pub entries: u64,
+    /// No event starts before this, and neither does time 0.
+    pub earliest: Nanos,
+}
+
+pub struct Source<'run> {
+    pub run: &'run Run,
+    pub symbols: Symbols,
+    pub progress: Progress,
+    /// Empty for all ranks.
+    chosen: Vec<RangeInclusive<u32>>,
+    notes: Vec<String>,
+}
+
+impl<'run> Source<'run> {
+    pub fn new(run: &'run Run, selection: &Selection) -> Result<Self> {
+        let ranks = run.manifest().ranks;
+        let highest = selection.rank.iter().map(|range| *range.end()).max().unwrap_or(0);
+        ensure!(highest < ranks, "there is no rank {highest}: this run has ranks 0 to {}", ranks - 1);
+        let mut symbols = Symbols::searching(selection.symbols.clone());
+        symbols.add_modules(run.modules());
+        Ok(Self { run, symbols, progress: Progress::default(), chosen: selection.rank.clone(), notes: Vec::new() })
+    }
+
+    pub fn is_chosen(&self, rank: Rank) -> bool {
+        self.chosen.is_empty() || self.chosen.iter().any(|range| range.contains(&rank.0))
+    }
+
+    /// The chosen ranks that have events.
+    pub fn ranks(&self) -> Vec<Rank> {
+        self.run.ranks_with_events().into_iter().filter(|rank| self.is_chosen(*rank)).collect()
+    }
+
+    /// Afterwards `symbols` knows the modules of these events.
+    pub fn events(&mut self, rank: Rank) -> Events<'run> {
+        let events = self.run.events(rank);
+        self.symbols.add_modules(&events.definitions().modules);
+        events
+    }
+
+    /// Measures the traces, and shows progress through their calls from now on.
+    pub fn start_progress(&mut self) -> Extent {
+        let ranks = self.ranks();
+        self.progress = Progress::shown(ranks.len() as u64, "traces checked");
+        let mut extent = Extent::default();
+        for rank in ranks {
+            let events = self.run.events(rank);
+            extent.calls = extent.calls.saturating_add(events.calls());
+            extent.entries += events.entries();
+            extent.earliest = extent.earliest.min(events.earliest());
+            self.progress.add(1);
+        }
+        self.progress.bar.finish_and_clear();
+        self.progress = Progress::shown(extent.calls, "calls");
+        extent
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    /// Says why events that the user may expect are not there.
+    pub fn note_absent_events(&mut self) {
+        let missing: RankSet =
+            self.run.missing_traces().into_iter().filter(|rank| self.is_chosen(*rank)).map(|rank| rank.0).collect();
+        if !missing.is_empty() {
+            self.note(format!(
+                "the trace of {} is missing; if the nodes share no file system, copy their run directories together",
+                missing.phrase()
+            ));
+        }
+        let present: RankSet = self.ranks().into_iter().map(|rank| rank.0).collect();
+        let chosen = self.chosen.iter().cloned().flatten();
+        let silent: RankSet = chosen.filter(|rank| !present.contains(*rank) && !missing.contains(*rank)).collect();
+        if self.run.manifest().settings.get("trace").is_some_and(|trace| trace == "none") && present.is_empty() {
+            self.note("the job ran with --trace none, so it kept no events".into());
+        } else if !silent.is_empty() {
+            let stand_ins = self.representatives_of(&silent);
+            let hint = if stand_ins.is_empty() { String::new() } else { format!("; {} stood in", stand_ins.phrase()) };
+            self.note(format!("{} kept no events{hint}", silent.phrase()));
+        }
+    }
+
+    fn representatives_of(&self, ranks: &RankSet) -> RankSet {
+        let mut representatives = RankSet::default();
+        for window in self.run.windows().filter(|window| window.decided).map(|window| window.window) {
+            let clusters =
+                ranks.iter().filter_map(|rank| window.clusters.get(usize::from(window.membership[rank as usize])));
+            for rank in clusters.map(|cluster| cluster.representative.0).filter(|rank| !ranks.contains(*rank)) {
+                representatives.insert(rank);
+            }
+        }
+        representatives
+    }
+
+    /// Prints the notes, and what was not intact, on standard error.
+    pub fn finish(mut self) {
+        self.progress.bar.finish_and_clear();
+        if !self.run.is_complete() {
+            self.note("the run is incomplete: its job is still running, or did not end normally".into());
+        }
+        let nested = self.run.nested_runs();
+        if let Some(first) = nested.first() {
+            let others = if nested.len() > 1 { format!(" and {} more", nested.len() - 1) } else { String::new() };
+            self.note(format!("left out, as runs of their own: {}{others}", first.display()));
+        }
+        let damage = self.run.damage();
+        self.notes.extend(damage.iter().take(MAX_DAMAGE_LINES).map(ToString::to_string));
+        if damage.len() > MAX_DAMAGE_LINES {
+            self.note(format!("{} more places are not intact", damage.len() - MAX_DAMAGE_LINES));
+        }
+        for note in self.notes.iter().chain(&self.symbols.notes()) {
+            eprintln!("rankfold: {}", printable(note));
+        }
+    }
+}
+
+/// A bar on standard error, if that is a terminal.
+pub struct Progress {
+    bar: ProgressBar,
+    /// Calls that the bar has not been told of: it takes too long to tell it of each.
+    untold: u64,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self { bar: ProgressBar::hidden(), untold: 0 }
+    }
+}
+
+impl Progress {
+    pub fn shown(total: u64, unit: &'static str) -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} {msg}, {eta} left");
+        let bar = ProgressBar::new(total).with_style(style.expect("the template is valid")).with_message(unit);
+        Self { bar: bar.with_finish(indicatif::ProgressFinish::AndClear), untold: 0 }
+    }
+
+    pub fn add(&self, steps: u64) {
+        self.bar.inc(steps);
+    }
+
+    #[inline]
+    pub fn pass(&mut self, event: &Event) {
+        if event.kind.is_call() {
+            self.untold = self.untold.saturating_add(event.repeat);
+        }
+        if self.untold >= CALLS_BETWEEN_UPDATES {
+            self.bar.inc(std::mem::take(&mut self.untold));
+        }
+    }
+}

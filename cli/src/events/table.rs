@@ -1,0 +1,153 @@
+//! Writes events as CSV.
+
+use super::join::{Join, Joined};
+use super::source::Source;
+use rankfold_archive::chunk::Kind;
+use rankfold_archive::records::Definitions;
+use rankfold_reducer::calls::CallInfo;
+use rankfold_report::text::printable;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+const COLUMNS: &str = "rank,thread,start_ns,duration_ns,call,peer,bytes,repeat,site";
+const DETAILED_COLUMNS: &str = ",kind,tag,communicator,file,bytes_out,bytes_in,value";
+const WRITE_BYTES: usize = 64 << 10;
+
+/// Users' text as a quoted field that neither a spreadsheet nor a terminal acts on.
+fn cell(text: &str) -> Vec<u8> {
+    let text = printable(text);
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    // Spreadsheets in some locales split at semicolons, which would start a new formula.
+    if text.contains([',', '"', ';']) {
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{guard}{text}")
+    }
+    .into_bytes()
+}
+
+/// Rows on their way out. Each field is followed by a comma, and a row's last becomes its line end.
+struct Rows(Vec<u8>);
+
+impl Rows {
+    #[inline]
+    fn text(&mut self, cell: &[u8]) {
+        self.0.extend_from_slice(cell);
+        self.0.push(b',');
+    }
+
+    #[inline]
+    fn number(&mut self, number: impl itoa::Integer) {
+        self.text(itoa::Buffer::new().format(number).as_bytes());
+    }
+
+    #[inline]
+    fn optional(&mut self, number: Option<impl itoa::Integer>) {
+        match number {
+            Some(number) => self.number(number),
+            None => self.text(b""),
+        }
+    }
+
+    #[inline]
+    fn end_row(&mut self) {
+        self.0.pop();
+        self.0.push(b'\n');
+    }
+}
+
+/// One rank's names as fields.
+struct Names {
+    files: FxHashMap<u32, Vec<u8>>,
+    regions: FxHashMap<u32, Vec<u8>>,
+}
+
+impl Names {
+    fn new(definitions: &Definitions) -> Self {
+        let cells = |names: &BTreeMap<u32, String>| names.iter().map(|(key, name)| (*key, cell(name))).collect();
+        Self { files: cells(&definitions.files), regions: cells(&definitions.names) }
+    }
+}
+
+pub fn write(source: &mut Source<'_>, detailed: bool, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{COLUMNS}{}", if detailed { DETAILED_COLUMNS } else { "" })?;
+    let calls = &source.run.manifest().calls;
+    let call_cells: Vec<_> = calls.iter().map(|call| cell(&call.name)).collect();
+    let mut rows = Rows(Vec::with_capacity(2 * WRITE_BYTES));
+    for rank in source.ranks() {
+        let events = source.events(rank);
+        let names = Names::new(events.definitions());
+        let mut sites = FxHashMap::default();
+        for joined in Join::new(source.run, rank, events) {
+            let event = &joined.event;
+            source.progress.pass(event);
+            let is_call = event.kind.is_call();
+            if !is_call && !detailed {
+                continue;
+            }
+            rows.number(rank.0);
+            rows.number(event.thread);
+            rows.number(event.start.0);
+            rows.number(event.duration.0);
+            rows.text(if is_call { &call_cells[event.call.index()] } else { lookup(&names.regions, event.object) });
+            rows.optional(event.peer.filter(|_| is_call).map(|peer| peer.0));
+            rows.optional(joined.bytes().filter(|_| is_call));
+            rows.optional(is_call.then_some(event.repeat));
+            rows.text(sites.entry(event.site).or_insert_with(|| cell(&source.symbols.resolve(event.site).label)));
+            if detailed {
+                add_details(&mut rows, &joined, calls, &names);
+            }
+            rows.end_row();
+            if rows.0.len() >= WRITE_BYTES {
+                out.write_all(&rows.0)?;
+                rows.0.clear();
+            }
+        }
+    }
+    out.write_all(&rows.0)?;
+    out.flush()
+}
+
+fn lookup(cells: &FxHashMap<u32, Vec<u8>>, key: u32) -> &[u8] {
+    cells.get(&key).map_or(&[], Vec::as_slice)
+}
+
+fn add_details(rows: &mut Rows, joined: &Joined, calls: &[CallInfo], names: &Names) {
+    let event = &joined.event;
+    rows.text(match event.kind {
+        Kind::FailedPolls => b"failed_polls",
+        Kind::Nested => b"nested",
+        Kind::RegionBegin => b"region_begin",
+        Kind::RegionEnd => b"region_end",
+        Kind::Value => b"value",
+        _ => b"call",
+    });
+    let is_call = event.kind.is_call();
+    let is_io = is_call && calls[event.call.index()].activity.is_io();
+    rows.optional(event.tag.filter(|_| is_call));
+    rows.optional((is_call && !is_io && event.object != 0).then_some(event.object));
+    rows.text(if is_io { lookup(&names.files, event.object) } else { b"" });
+    rows.optional(is_call.then_some(event.bytes_out));
+    rows.optional(joined.bytes_in().filter(|_| is_call));
+    rows.text(if event.kind == Kind::Value { event.value().to_string() } else { String::new() }.as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::cell;
+
+    #[test]
+    fn users_text_stays_one_inert_field() {
+        for (text, expected) in [
+            ("app.c:42", "app.c:42"),
+            ("=cmd|'/c calc'!A1", "'=cmd|'/c calc'!A1"),
+            (" @SUM(A1)", "' @SUM(A1)"),
+            ("-1+1,\"x\"", "\"'-1+1,\"\"x\"\"\""),
+            ("a;=1", "\"a;=1\""),
+            ("two\nlines\x1b[2J", "two\\nlines\\u{1b}[2J"),
+        ] {
+            assert_eq!(String::from_utf8(cell(text)).unwrap(), expected);
+        }
+    }
+}

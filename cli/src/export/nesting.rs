@@ -1,0 +1,94 @@
+//! Turns one thread's events into what timeline formats need: enters and leaves that nest
+//! strictly, at times that never go back.
+
+use rankfold_archive::Event;
+use rankfold_archive::chunk::Kind;
+use rankfold_reducer::units::Nanos;
+
+/// Regions nested deeper than this are left out: the program is not ending them.
+const MAX_DEPTH: usize = 1024;
+
+/// One thread's timeline in some format. Names are numbers in the rank's definitions.
+pub trait Track {
+    /// What must be remembered of a call until it is left.
+    type OpenCall;
+
+    fn leave_call(&mut self, time: Nanos, call: Self::OpenCall);
+    fn enter_region(&mut self, time: Nanos, name: u32);
+    fn leave_region(&mut self, time: Nanos, name: u32);
+    fn value(&mut self, time: Nanos, name: u32, value: f64);
+    /// The thread's events between these times were not kept.
+    fn gap(&mut self, from: Nanos, to: Nanos);
+}
+
+pub struct Nesting<OpenCall> {
+    /// The latest time given to the track.
+    now: Option<Nanos>,
+    regions: Vec<u32>,
+    /// Inside all the regions, outermost first, each with its end.
+    calls: Vec<(Nanos, OpenCall)>,
+}
+
+impl<OpenCall> Default for Nesting<OpenCall> {
+    fn default() -> Self {
+        Self { now: None, regions: Vec::new(), calls: Vec::new() }
+    }
+}
+
+impl<OpenCall> Nesting<OpenCall> {
+    /// For a call, `enter` writes its start to the track.
+    #[inline]
+    pub fn add<T: Track<OpenCall = OpenCall>>(
+        &mut self,
+        event: &Event,
+        track: &mut T,
+        enter: impl FnOnce(&mut T, Nanos) -> OpenCall,
+    ) {
+        if event.after_gap {
+            self.close(track);
+            if let Some(from) = self.now {
+                track.gap(from, self.advance(event.start));
+            }
+        }
+        self.leave_calls(track, |end| event.kind != Kind::Nested || end <= event.start);
+        let time = self.advance(event.start);
+        match event.kind {
+            Kind::RegionBegin if self.regions.len() < MAX_DEPTH => {
+                self.regions.push(event.object);
+                track.enter_region(time, event.object);
+            }
+            Kind::RegionBegin => {}
+            Kind::RegionEnd => self.end_region(time, event.object, track),
+            Kind::Value => track.value(time, event.object, event.value()),
+            _ => self.calls.push((event.end(), enter(track, time))),
+        }
+    }
+
+    /// Leaves all that is open.
+    pub fn close(&mut self, track: &mut impl Track<OpenCall = OpenCall>) {
+        self.leave_calls(track, |_| true);
+        while let Some(name) = self.regions.pop() {
+            track.leave_region(self.now.unwrap_or_default(), name);
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, time: Nanos) -> Nanos {
+        *self.now.insert(self.now.map_or(time, |now| now.max(time)))
+    }
+
+    #[inline]
+    fn leave_calls(&mut self, track: &mut impl Track<OpenCall = OpenCall>, has_ended: impl Fn(Nanos) -> bool) {
+        while let Some((end, call)) = self.calls.pop_if(|(end, _)| has_ended(*end)) {
+            track.leave_call(self.advance(end), call);
+        }
+    }
+
+    /// Regions may overlap without nesting. Those that outlast this one are left and entered again.
+    fn end_region(&mut self, time: Nanos, name: u32, track: &mut impl Track) {
+        let Some(position) = self.regions.iter().rposition(|open| *open == name) else { return };
+        self.regions[position..].iter().rev().for_each(|name| track.leave_region(time, *name));
+        self.regions.remove(position);
+        self.regions[position..].iter().for_each(|name| track.enter_region(time, *name));
+    }
+}
