@@ -61,9 +61,15 @@ pub struct Event {
     pub duration_ns: i64,
     pub call: String,
     pub peer: Option<i64>,
+    /// Also 0 where the field is empty, as for a receive whose completion was not kept.
+    #[serde(deserialize_with = "zero_if_empty")]
     pub bytes: u64,
     pub repeat: u64,
     pub site: String,
+}
+
+fn zero_if_empty<'de, D: serde::Deserializer<'de>>(field: D) -> Result<u64, D::Error> {
+    Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
 impl Event {
