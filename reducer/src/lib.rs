@@ -5,7 +5,15 @@
 #![forbid(unsafe_code)]
 
 pub mod calls;
+pub mod cluster;
 pub mod decided;
+pub mod exchange;
+pub mod features;
 pub mod layout;
+pub mod metrics;
+pub mod network;
+pub mod offline;
+pub mod summary;
 pub mod units;
 pub mod window;
+mod wire;

@@ -1,0 +1,242 @@
+//! One window's trip through one rank: what is sent at each stop, and what is made of the answer.
+
+use super::itinerary::{Itinerary, Phase, Stop};
+use super::keeper::Excess;
+use super::messages::{Decision, Link};
+use super::{Member, Operation, OperationId, OperationKind, Output};
+use crate::cluster::membership;
+use crate::decided::DecidedWindow;
+use crate::features::Point;
+use crate::metrics::evaluation::{Dataflow, GroupValues, Identity, RankValues};
+use crate::metrics::{Grouping, MAX_ROUNDS};
+use crate::summary::Summary;
+use crate::units::WindowNumber;
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub(super) struct Flight {
+    pub step: u64,
+    /// Twice the number of stops passed, plus one once the next stop's operation has started.
+    progress: usize,
+    /// What that operation returned, once it has.
+    answer: Option<Vec<u8>>,
+    windows: Range<WindowNumber>,
+    dataflow: Arc<Dataflow>,
+    identity: Identity,
+    /// As the clustering sees the rank.
+    point: Point,
+    /// Before smoothing; `None` if the rank did not live through the window.
+    own_point: Option<Point>,
+    excess: Option<Excess>,
+    values: RankValues,
+    groups: GroupValues,
+    summary: Option<Box<Summary>>,
+    decision: Option<Decision>,
+    clusters: u32,
+    /// The text on its way down, and later the gathered bytes on their way up.
+    cargo: Vec<u8>,
+    /// On the root, unless every rank had finished before this window.
+    decided: Option<Box<DecidedWindow>>,
+}
+
+/// What a rank brings to a window.
+pub(super) struct Contribution {
+    pub identity: Identity,
+    pub point: Point,
+    pub own_point: Option<Point>,
+    pub values: RankValues,
+    pub summary: Summary,
+}
+
+impl Flight {
+    pub fn new(step: u64, windows: Range<WindowNumber>, dataflow: Arc<Dataflow>, contribution: Contribution) -> Self {
+        let Contribution { identity, point, own_point, values, summary } = contribution;
+        let mut groups = GroupValues::default();
+        dataflow.offer(0, &identity, &values, &mut groups);
+        Self {
+            step,
+            progress: 0,
+            answer: None,
+            windows,
+            dataflow,
+            identity,
+            point,
+            own_point,
+            excess: None,
+            values,
+            groups,
+            summary: Some(Box::new(summary)),
+            decision: None,
+            clusters: 0,
+            cargo: Vec::new(),
+            decided: None,
+        }
+    }
+
+    pub fn has_landed(&self, member: &Member) -> bool {
+        member.itinerary().stop(self.progress / 2).is_none()
+    }
+
+    pub fn answer(&mut self, stop: usize, data: Vec<u8>) {
+        // A leader has already gone on from a broadcast of its own.
+        if self.progress == 2 * stop + 1 {
+            self.answer = Some(data);
+        }
+    }
+
+    /// Goes as far as it can without an answer, and without overtaking the window `ahead`.
+    pub fn advance(&mut self, ahead: Option<&Self>, member: &mut Member) {
+        let itinerary: Itinerary = member.itinerary();
+        while let Some(stop) = itinerary.stop(self.progress / 2) {
+            if ahead.is_some_and(|ahead| ahead.progress <= self.progress) {
+                return;
+            }
+            let communicates = self.communicates(stop.phase, stop.level, member);
+            if self.progress.is_multiple_of(2) {
+                if !communicates {
+                    self.answer = Some(Vec::new());
+                } else if ahead.is_some_and(|ahead| ahead.needs_stream(self.progress / 2, stop, member)) {
+                    return;
+                } else {
+                    self.start(stop, member);
+                }
+            } else {
+                let Some(answer) = self.answer.take() else { return };
+                if communicates {
+                    self.take_answer(stop, answer, member);
+                }
+                self.leave(stop, member);
+            }
+            self.progress += 1;
+        }
+    }
+
+    /// Whether this window has yet to start a later operation on the communicator of a stop.
+    fn needs_stream(&self, number: usize, stop: Stop, member: &Member) -> bool {
+        let mut later = member.itinerary().later_on_stream(number, stop);
+        later.any(|(number, phase)| self.progress <= 2 * number && self.communicates(phase, stop.level, member))
+    }
+
+    fn communicates(&self, phase: Phase, level: usize, member: &Member) -> bool {
+        let link = member.link(level, &self.dataflow, self.clusters);
+        link.seat.size > 1
+            && match phase {
+                Phase::Up(0) | Phase::Down(0) | Phase::Gather => true,
+                Phase::Up(round) => link.up_bytes(round) > 0,
+                Phase::Down(round) => link.down_bytes(round) > 0,
+                Phase::Text => self.text_bytes() > 0,
+            }
+    }
+
+    fn text_bytes(&self) -> usize {
+        self.decision.as_ref().map_or(0, |decision| decision.text_bytes as usize)
+    }
+
+    fn start(&mut self, stop: Stop, member: &mut Member) {
+        let link = member.link(stop.level, &self.dataflow, self.clusters);
+        let leads = link.seat.position == 0;
+        let (kind, data) = match stop.phase {
+            Phase::Up(round) => (OperationKind::Reduce, link.pack_up(round, self.summary.take(), &mut self.groups)),
+            Phase::Down(round) if leads => {
+                (OperationKind::Broadcast, link.pack_down(round, self.decision.as_ref(), &self.groups))
+            }
+            Phase::Down(round) => (OperationKind::Broadcast, vec![0; link.down_bytes(round)]),
+            Phase::Text if leads => (OperationKind::Broadcast, self.cargo.clone()),
+            Phase::Text => (OperationKind::Broadcast, vec![0; self.text_bytes()]),
+            Phase::Gather => {
+                let counts = link.seat.branches.iter().map(|branch| link.gather_bytes(branch)).collect();
+                (OperationKind::Gather { counts }, std::mem::take(&mut self.cargo))
+            }
+        };
+        if leads && kind == OperationKind::Broadcast {
+            self.answer = Some(Vec::new());
+        }
+        let id = OperationId { step: self.step, stop: self.progress / 2 };
+        member.outstanding += 1;
+        member.operations.push_back(Operation { id, level: stop.level, stream: stop.stream, kind, data });
+    }
+
+    fn take_answer(&mut self, stop: Stop, answer: Vec<u8>, member: &Member) {
+        let link = member.link(stop.level, &self.dataflow, self.clusters);
+        match (stop.phase, link.seat.position == 0) {
+            (Phase::Up(round), true) => self.summary = link.unpack_up(round, &answer, &mut self.groups),
+            (Phase::Down(round), false) => {
+                self.decision = link.unpack_down(round, &answer, &mut self.groups).or(self.decision.take());
+            }
+            (Phase::Text, false) | (Phase::Gather, true) => self.cargo = answer,
+            _ => {}
+        }
+    }
+
+    fn leave(&mut self, stop: Stop, member: &mut Member) {
+        let link: Link = member.link(stop.level, &self.dataflow, self.clusters);
+        if let (Phase::Up(round), 0) = (stop.phase, link.seat.position) {
+            for grouping in Grouping::ALL {
+                let whole = link.groups(grouping).filter(|open| open.closes);
+                whole.for_each(|open| self.dataflow.finish(round, grouping, open.group, &mut self.groups));
+            }
+        }
+        match stop.phase {
+            _ if !stop.ends_phase => {}
+            Phase::Up(round) => {
+                self.groups.partials.clear();
+                if round == 0 {
+                    self.decide(member);
+                }
+            }
+            // The first round's values wait for the text, so that grants are taken in one place.
+            Phase::Down(0) => {}
+            Phase::Text => {
+                self.hear_decision(member);
+                self.end_round(0, member);
+            }
+            Phase::Down(round) => self.end_round(round, member),
+            Phase::Gather => {
+                if let Some((root, mut window)) = member.root.as_mut().zip(self.decided.take()) {
+                    root.complete(&mut window, &self.cargo, &self.dataflow, &self.groups);
+                    member.outputs.push_back(Output::Decided(window));
+                }
+            }
+        }
+    }
+
+    fn decide(&mut self, member: &mut Member) {
+        let Some((root, mut summary)) = member.root.as_mut().zip(self.summary.take()) else { return };
+        let after_the_end = root.has_ended();
+        let (decision, text) = root.decide(self.step, &mut summary);
+        (self.decision, self.cargo) = (Some(decision), text);
+        self.decided = (!after_the_end).then(|| Box::new(summary.into_window(&self.windows, member.config.interval)));
+    }
+
+    fn hear_decision(&mut self, member: &mut Member) {
+        let Some(Decision { grant, means, outlines, .. }) = self.decision.take() else { return };
+        let rank = self.identity.rank;
+        let represents = outlines.iter().any(|outline| outline.representative == rank);
+        self.clusters = outlines.len() as u32;
+        self.identity.groups[Grouping::Cluster as usize] = membership(&outlines, rank, self.point).into();
+        self.identity.first[Grouping::Cluster as usize] = represents;
+        self.excess = self.own_point.map(|point| Excess::new(point, means, member.place.ranks));
+        member.keeper.hear(self.step, represents);
+        member.take_grant(grant, &std::mem::take(&mut self.cargo));
+    }
+
+    fn end_round(&mut self, round: usize, member: &mut Member) {
+        self.dataflow.learn(round, &self.identity, &mut self.values, &self.groups);
+        self.groups.received.clear();
+        if round + 1 < MAX_ROUNDS {
+            return self.dataflow.offer(round + 1, &self.identity, &self.values, &mut self.groups);
+        }
+        let keep = self.identity.first[Grouping::Cluster as usize] || self.dataflow.keeps(&self.values);
+        let config = &member.config;
+        let verdict = member.keeper.verdict(self.windows.clone(), keep, self.excess, config.tolerance, config.interval);
+        member.outputs.push_back(Output::Verdict(verdict));
+
+        self.cargo = vec![self.identity.groups[Grouping::Cluster as usize] as u8];
+        for export in self.dataflow.exports(&self.groups) {
+            if matches!(export.grouping, Grouping::Node | Grouping::Program) {
+                self.cargo.extend(export.values.into_iter().flat_map(f64::to_le_bytes));
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The bytes that go up and down the network, and the reduction that merges those going up.
+
+use super::keeper::WATCHED;
+use super::pacing::Grant;
+use crate::cluster::{Bounds, Outline, Rule};
+use crate::features::Point;
+use crate::metrics::Grouping;
+use crate::metrics::evaluation::GroupValues;
+use crate::metrics::graph::Id;
+use crate::metrics::partial::Partial;
+use crate::metrics::placement::{Ascent, Placement};
+use crate::network::{Branch, OpenGroup, Seat};
+use crate::summary::Summary;
+use crate::units::Rank;
+use crate::wire::{Reader, Writer, list_bytes, written};
+
+/// A buffer going up starts with how many ranks it stands for and its room for clusters.
+const ASCENT_HEADER_BYTES: usize = 5;
+const OUTLINE_BYTES: usize = 3 * Point::BYTES + 4;
+
+/// Merges `incoming` into `accumulated`: the operation of every [`super::OperationKind::Reduce`].
+///
+/// The buffers describe themselves and need no alignment. Whatever they hold, it does not panic.
+pub fn fold(incoming: &[u8], accumulated: &mut [u8]) {
+    let (ranks, capacity, mut summary, mut partials) = read_ascent(accumulated);
+    let (_, _, more, more_partials) = read_ascent(incoming);
+    if let Some((summary, more)) = summary.as_mut().zip(more) {
+        summary.absorb(more);
+    }
+    partials.iter_mut().zip(&more_partials).for_each(|(partial, more)| partial.absorb(more));
+
+    let mut out = Writer(accumulated);
+    out.section(ASCENT_HEADER_BYTES);
+    summary.inspect(|summary| summary.write(capacity, &mut out));
+    partials.iter().for_each(|partial| partial.write(ranks, &mut out));
+}
+
+fn read_ascent(bytes: &[u8]) -> (u32, usize, Option<Summary>, Vec<Partial>) {
+    let mut input = Reader(bytes);
+    let (ranks, capacity) = (input.u32(), usize::from(input.u8()));
+    let summary = (capacity > 0).then(|| Summary::read(capacity, &mut input));
+    (ranks, capacity, summary, std::iter::from_fn(|| Partial::read(ranks, &mut input)).collect())
+}
+
+/// What the root tells every rank of a window in the first round.
+#[derive(Clone, Debug)]
+pub(super) struct Decision {
+    pub grant: Grant,
+    /// The length of the metric statements that follow, if they have changed.
+    pub text_bytes: u32,
+    /// Of the [`WATCHED`] features, over all ranks.
+    pub means: [f32; WATCHED.len()],
+    pub outlines: Vec<Outline>,
+}
+
+impl Decision {
+    fn bytes(capacity: usize) -> usize {
+        Grant::BYTES + 4 + 4 * WATCHED.len() + list_bytes(capacity, OUTLINE_BYTES)
+    }
+
+    fn write(&self, capacity: usize, out: &mut Writer) {
+        self.grant.write(out);
+        out.u32(self.text_bytes);
+        self.means.into_iter().for_each(|mean| out.f32(mean));
+        out.list(capacity, OUTLINE_BYTES, &self.outlines, |outline, out| {
+            [outline.bounds.low, outline.bounds.high, outline.point].into_iter().for_each(|point| point.write(out));
+            out.u32(outline.representative.0);
+        });
+    }
+
+    fn read(capacity: usize, input: &mut Reader) -> Self {
+        Self {
+            grant: Grant::read(input),
+            text_bytes: input.u32(),
+            means: WATCHED.map(|_| input.f32()),
+            outlines: input.list(capacity, OUTLINE_BYTES, |input| Outline {
+                bounds: Bounds { low: Point::read(input), high: Point::read(input) },
+                point: Point::read(input),
+                representative: Rank(input.u32()),
+            }),
+        }
+    }
+}
+
+/// The layout of one team's messages for one window. Every member works out the same.
+#[derive(Clone, Copy)]
+pub(crate) struct Link<'a> {
+    pub seat: &'a Seat,
+    pub placement: &'a Placement,
+    pub rule: Rule,
+    pub job_ranks: u32,
+    /// How many clusters the window has, once that is known.
+    pub clusters: u32,
+}
+
+impl<'a> Link<'a> {
+    /// The groups that have a slot in this team's messages.
+    pub fn groups(self, grouping: Grouping) -> impl Iterator<Item = OpenGroup> + 'a {
+        let (listed, numbered) = match grouping {
+            Grouping::Job => (&[][..], 1),
+            Grouping::Node => (&self.seat.nodes[..], 0),
+            Grouping::Program => (&self.seat.programs[..], 0),
+            Grouping::Cluster => (&[][..], self.clusters),
+        };
+        let closes = self.seat.ranks == self.job_ranks;
+        listed.iter().copied().chain((0..numbered).map(move |group| OpenGroup { group, closes }))
+    }
+
+    fn ascents(self, round: usize) -> impl Iterator<Item = (Ascent, u32)> + 'a {
+        let ascents = self.placement.ascents[round].iter();
+        ascents.flat_map(move |ascent| self.groups(ascent.grouping).map(|open| (*ascent, open.group)))
+    }
+
+    fn multicasts(self, round: usize) -> impl Iterator<Item = (Id, Grouping, u32)> + 'a {
+        let multicasts = self.placement.multicasts[round].iter();
+        multicasts.flat_map(move |&(id, grouping)| self.groups(grouping).map(move |open| (id, grouping, open.group)))
+    }
+
+    /// 0 if nothing goes up through this team in `round`.
+    pub fn up_bytes(self, round: usize) -> usize {
+        let summary = if round == 0 { Summary::bytes(self.rule.capacity(self.seat.ranks)) } else { 0 };
+        let partials: usize = self.ascents(round).map(|(ascent, _)| Partial::bytes(ascent.kind, self.seat.ranks)).sum();
+        if summary + partials == 0 { 0 } else { ASCENT_HEADER_BYTES + summary + partials }
+    }
+
+    pub fn down_bytes(self, round: usize) -> usize {
+        let decision = if round == 0 { Decision::bytes(self.rule.capacity(self.job_ranks)) } else { 0 };
+        decision + 8 * self.multicasts(round).count()
+    }
+
+    /// A cluster number from each rank, each followed by the values of the groups that the rank finishes.
+    pub fn gather_bytes(self, branch: &Branch) -> u32 {
+        let values = |grouping: Grouping| self.placement.exports[grouping as usize].len() as u32;
+        branch.ranks + 8 * (branch.nodes * values(Grouping::Node) + branch.programs * values(Grouping::Program))
+    }
+
+    /// Moves the summary, if the round has one, and the partial states into a buffer.
+    pub(super) fn pack_up(self, round: usize, summary: Option<Box<Summary>>, groups: &mut GroupValues) -> Vec<u8> {
+        let (ranks, mut partials) = (self.seat.ranks, std::mem::take(&mut groups.partials));
+        let capacity = if summary.is_some() { self.rule.capacity(ranks) } else { 0 };
+        written(self.up_bytes(round), |out| {
+            out.u32(ranks);
+            out.u8(capacity as u8);
+            summary.inspect(|summary| summary.write(capacity, out));
+            for (ascent, group) in self.ascents(round) {
+                partials.remove(&(ascent.id, group)).unwrap_or(Partial::empty(ascent.kind)).write(ranks, out);
+            }
+        })
+    }
+
+    pub(super) fn unpack_up(self, round: usize, bytes: &[u8], groups: &mut GroupValues) -> Option<Box<Summary>> {
+        let (_, _, summary, partials) = read_ascent(bytes);
+        groups.partials = self.ascents(round).map(|(ascent, group)| (ascent.id, group)).zip(partials).collect();
+        summary.map(Box::new)
+    }
+
+    pub(super) fn pack_down(self, round: usize, decision: Option<&Decision>, groups: &GroupValues) -> Vec<u8> {
+        written(self.down_bytes(round), |out| {
+            if let (0, Some(decision)) = (round, decision) {
+                decision.write(self.rule.capacity(self.job_ranks), out);
+            }
+            self.multicasts(round).for_each(|(id, grouping, group)| out.f64(groups.value(id, grouping, group)));
+        })
+    }
+
+    pub(super) fn unpack_down(self, round: usize, bytes: &[u8], groups: &mut GroupValues) -> Option<Decision> {
+        let mut input = Reader(bytes);
+        let decision = (round == 0).then(|| Decision::read(self.rule.capacity(self.job_ranks), &mut input));
+        groups.received = self.multicasts(round).map(|(id, _, group)| ((id, group), input.f64())).collect();
+        decision
+    }
+}

@@ -1,0 +1,285 @@
+//! One rank's part in the exchange, as a state machine that asks for collective operations.
+//!
+//! Its driver feeds it windows, starts the operations that it asks for, hands back their results in
+//! any order, and acts on its outputs. `docs/method.md` describes the protocol.
+
+mod flight;
+mod itinerary;
+mod keeper;
+pub(crate) mod messages;
+mod pacing;
+mod root;
+
+pub use itinerary::STREAMS;
+pub use messages::fold;
+pub use pacing::{MAX_LEAD, MIN_LEAD};
+
+use crate::calls::CallInfo;
+use crate::cluster::{Candidate, Rule};
+use crate::decided::{Conduct, DecidedWindow};
+use crate::features::{Point, Smoother};
+use crate::layout::Layout;
+use crate::metrics::MetricSet;
+use crate::metrics::evaluation::{Dataflow, Identity};
+use crate::network::Place;
+use crate::summary::{Progress, Summary};
+use crate::units::{Nanos, WindowNumber};
+use crate::window::RankWindow;
+use flight::{Contribution, Flight};
+use itinerary::Itinerary;
+use keeper::Keeper;
+use messages::Link;
+use pacing::Grant;
+use root::Root;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The same on every rank.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub interval: Nanos,
+    /// From 1 to 254.
+    pub cluster_limit: u32,
+    pub tolerance: f64,
+    /// How many windows the features are averaged over; 1 is none.
+    pub smoothing: u32,
+    pub calls: Vec<CallInfo>,
+    pub metrics: MetricSet,
+}
+
+impl Config {
+    pub(crate) fn rule(&self) -> Rule {
+        Rule::new(self.cluster_limit, self.tolerance)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OperationId {
+    step: u64,
+    stop: usize,
+}
+
+/// A collective operation of the rank's team on `level`, rooted at position 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operation {
+    pub id: OperationId,
+    pub level: usize,
+    /// Which of the team's [`STREAMS`] communicators carries it.
+    pub stream: usize,
+    pub kind: OperationKind,
+    /// Of the agreed length on every member: a broadcast's receivers give zeros.
+    pub data: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum OperationKind {
+    /// By [`fold`], in any order.
+    Reduce,
+    Broadcast,
+    Gather {
+        /// The bytes from each position. Empty except on the leader.
+        counts: Vec<u32>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    /// On every rank, in window order.
+    Verdict(Verdict),
+    /// On the root, in window order.
+    Decided(Box<DecidedWindow>),
+    /// On the root: the first window in which the statements hold, or why they were refused.
+    MetricsAdded { request: String, statements: String, outcome: Result<WindowNumber, String> },
+}
+
+/// What becomes of a rank's events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub windows: Range<WindowNumber>,
+    /// The rank is a representative, or a `keep when` holds on it.
+    pub keep: bool,
+    /// How much to keep from just before these windows as well. At most an interval.
+    pub lead_in: Nanos,
+    /// How much to keep from their start, although `keep` is false.
+    pub lead_out: Nanos,
+}
+
+#[derive(Debug)]
+pub struct Exchange {
+    member: Member,
+    /// Oldest first.
+    flights: VecDeque<Flight>,
+    next_step: u64,
+    next_window: WindowNumber,
+    finished: bool,
+    smoother: Smoother,
+}
+
+/// What the windows in flight on a rank share.
+#[derive(Debug)]
+struct Member {
+    config: Arc<Config>,
+    place: Place,
+    root: Option<Box<Root>>,
+    keeper: Keeper,
+    grant: Grant,
+    /// Oldest first; never empty.
+    terms: VecDeque<Terms>,
+    operations: VecDeque<Operation>,
+    /// Operations asked for and not yet completed.
+    outstanding: usize,
+    outputs: VecDeque<Output>,
+}
+
+/// What holds for the steps from `from` on.
+#[derive(Debug)]
+struct Terms {
+    from: u64,
+    span: u32,
+    dataflow: Arc<Dataflow>,
+}
+
+impl Exchange {
+    /// `layout` names the groups in the root's results; other ranks need none.
+    pub fn new(config: Config, place: Place, layout: Option<Layout>) -> Self {
+        let dataflow = Dataflow::new(config.metrics.clone(), &config.calls);
+        Self::sharing(Arc::new(config), Arc::new(dataflow), place, layout)
+    }
+
+    /// For many ranks in one process.
+    pub(crate) fn sharing(
+        config: Arc<Config>,
+        dataflow: Arc<Dataflow>,
+        mut place: Place,
+        layout: Option<Layout>,
+    ) -> Self {
+        let order = place.gathered.take();
+        let member = Member {
+            root: order.map(|order| Box::new(Root::new(layout.unwrap_or_default(), *order, config.metrics.clone()))),
+            config,
+            place,
+            keeper: Keeper::default(),
+            grant: Grant::FIRST,
+            terms: [Terms { from: 0, span: Grant::FIRST.span, dataflow }].into(),
+            operations: VecDeque::with_capacity(1),
+            outstanding: 0,
+            outputs: VecDeque::with_capacity(1),
+        };
+        let (flights, smoother) = (VecDeque::with_capacity(1), Smoother::default());
+        Self { member, flights, next_step: 0, next_window: WindowNumber(0), finished: false, smoother }
+    }
+
+    /// The intervals that the next contribution must cover. `None` while the pipeline is full, and
+    /// after the last window.
+    pub fn wanted(&self) -> Option<Range<WindowNumber>> {
+        let grant = &self.member.grant;
+        let horizon = if self.finished { grant.finished_horizon } else { grant.horizon };
+        let span = u64::from(self.member.terms_of(self.next_step).span);
+        (self.next_step < horizon).then(|| self.next_window..WindowNumber(self.next_window.0 + span))
+    }
+
+    /// Gives the rank's counters for the wanted intervals; does nothing if none are wanted.
+    ///
+    /// `finished` is when the rank entered `MPI_Finalize`, given with the contribution that holds that
+    /// moment and with every later one. `backlog` is how many more closed intervals wait on this rank.
+    pub fn contribute(&mut self, window: RankWindow, finished: Option<Nanos>, backlog: u64) {
+        let Some(windows) = self.wanted() else { return };
+        let (step, member) = (self.next_step, &mut self.member);
+        while member.terms.get(1).is_some_and(|terms| terms.from <= step) {
+            member.terms.pop_front();
+        }
+        let (config, place, terms) = (&member.config, &member.place, &member.terms[0]);
+        let conduct = Conduct::of(&window, &config.calls);
+        let own_point = Point::of(&conduct, config.interval, terms.span, step == 0);
+        let point = self.smoother.smooth(own_point, config.smoothing);
+        let identity = Identity {
+            rank: place.rank,
+            groups: [0, place.node.group, place.program.group, 0],
+            first: [false, place.node.first, place.program.first, false],
+        };
+        let candidate = Candidate { rank: place.rank, point, since: member.keeper.claim(step), conduct };
+        let contribution = Contribution {
+            identity,
+            point,
+            own_point: finished.is_none().then_some(own_point),
+            values: terms.dataflow.start(&identity, &window),
+            summary: Summary::of_rank(config.rule(), candidate, &window, Progress::of_rank(finished, backlog)),
+        };
+        (self.next_step, self.next_window, self.finished) = (step + 1, windows.end, finished.is_some());
+        self.flights.push_back(Flight::new(step, windows, terms.dataflow.clone(), contribution));
+        self.advance_from(self.flights.len() - 1);
+    }
+
+    /// The driver must start operations in the order in which it gets them.
+    pub fn next_operation(&mut self) -> Option<Operation> {
+        self.member.operations.pop_front()
+    }
+
+    /// `data` is the reduced or gathered bytes on the leader, the broadcast bytes on all, else empty.
+    pub fn complete(&mut self, id: OperationId, data: Vec<u8>) {
+        self.member.outstanding = self.member.outstanding.saturating_sub(1);
+        if let Some(index) = self.flights.iter().position(|flight| flight.step == id.step) {
+            self.flights[index].answer(id.stop, data);
+            self.advance_from(index);
+        }
+    }
+
+    pub fn next_output(&mut self) -> Option<Output> {
+        self.member.outputs.pop_front()
+    }
+
+    /// On the root only. The answer is the next [`Output::MetricsAdded`], which is ready at once.
+    pub fn add_metrics(&mut self, request: String, statements: String) {
+        if let Some(root) = &mut self.member.root {
+            let outcome = root.add_metrics(&statements);
+            self.member.outputs.push_back(Output::MetricsAdded { request, statements, outcome });
+        }
+    }
+
+    /// Whether every operation of the last window has completed. Outputs may remain to be taken.
+    pub fn is_done(&self) -> bool {
+        self.member.grant.ended && self.wanted().is_none() && self.flights.is_empty() && self.member.outstanding == 0
+    }
+
+    fn advance_from(&mut self, first: usize) {
+        let flights = self.flights.make_contiguous();
+        for index in first..flights.len() {
+            let (ahead, rest) = flights.split_at_mut(index);
+            rest[0].advance(ahead.last(), &mut self.member);
+        }
+        while self.flights.front().is_some_and(|flight| flight.has_landed(&self.member)) {
+            self.flights.pop_front();
+        }
+    }
+}
+
+impl Member {
+    fn itinerary(&self) -> Itinerary {
+        Itinerary(self.place.seats.len())
+    }
+
+    fn link<'a>(&'a self, level: usize, dataflow: &'a Dataflow, clusters: u32) -> Link<'a> {
+        let (seat, placement) = (&self.place.seats[level], dataflow.metrics.placement());
+        Link { seat, placement, rule: self.config.rule(), job_ranks: self.place.ranks, clusters }
+    }
+
+    fn terms_of(&self, step: u64) -> &Terms {
+        self.terms.iter().rfind(|terms| terms.from <= step).unwrap_or(&self.terms[0])
+    }
+
+    /// `text` is all the metric statements if they have changed, and else empty.
+    fn take_grant(&mut self, grant: Grant, text: &[u8]) {
+        let from = self.grant.horizon;
+        if grant.span != self.grant.span || !text.is_empty() {
+            // The root compiled the same statements before it sent them.
+            let changed = (!text.is_empty()).then(|| MetricSet::parse(&String::from_utf8_lossy(text)));
+            let dataflow = match changed {
+                Some(Ok(metrics)) => Arc::new(Dataflow::new(metrics, &self.config.calls)),
+                _ => self.terms_of(from).dataflow.clone(),
+            };
+            self.terms.push_back(Terms { from, span: grant.span, dataflow });
+        }
+        self.grant = grant;
+    }
+}
