@@ -16,6 +16,7 @@ mod rules;
 mod statuses;
 mod thread;
 mod timeline;
+mod undecided;
 mod windows;
 
 pub use damage::{Damage, Fault};

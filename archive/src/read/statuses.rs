@@ -1,12 +1,12 @@
 //! What ranks wrote when the root could not hear them.
 
 use super::file::name;
-use super::{Run, ranks_in};
+use super::{Fault, Run, ranks_in};
 use crate::frame::Content;
 use crate::paths;
 use crate::records::{Module, Record, Status};
 use rankfold_reducer::units::Rank;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) type StatusFiles = BTreeMap<Rank, StatusFile>;
 
@@ -25,7 +25,7 @@ impl Run {
     /// verdict or the rank's final totals superseded are left out.
     pub fn statuses(&self) -> Vec<Status> {
         let is_current = |status: &&Status| {
-            let is_overtaken = self.timeline.decided_until.is_some_and(|decided| status.written < decided);
+            let is_overtaken = self.timeline.last_window.as_ref().is_some_and(|last| status.written < last.end);
             !self.timeline.has_end && (status.ending.is_some() || !is_overtaken)
         };
         self.status_files().values().filter_map(|file| file.status.as_ref()).filter(is_current).cloned().collect()
@@ -33,7 +33,7 @@ impl Run {
 
     pub(super) fn status_files(&self) -> &StatusFiles {
         self.status_files.get_or_init(|| {
-            let mut seen_modules = std::collections::BTreeSet::new();
+            let mut seen_modules = BTreeSet::new();
             let ranks = ranks_in(&paths::statuses(&self.directory)).into_iter();
             ranks
                 .filter_map(|rank| {
@@ -49,7 +49,7 @@ impl Run {
     fn read_status_file(&self, rank: Rank) -> Option<StatusFile> {
         let mut file = self.open_file(&paths::status(&self.directory, rank))?;
         if rank.0 >= self.manifest.ranks {
-            file.frames.note(0, super::Fault::OtherRun);
+            file.frames.note(0, Fault::OtherRun);
             return None;
         }
         let mut found = StatusFile::default();

@@ -3,8 +3,8 @@
 use super::file::{RunFile, name};
 use super::frames::Frame;
 use crate::records::{Manifest, MetricChange, Module, Record};
+use rankfold_reducer::decided::DecidedWindow;
 use rankfold_reducer::layout::Layout;
-use rankfold_reducer::units::{Nanos, WindowNumber};
 use std::ops::Range;
 
 /// The timeline's small records, and where the many windows and totals are.
@@ -17,9 +17,7 @@ pub(super) struct Timeline {
     pub window_bytes: Range<u64>,
     pub totals_bytes: Range<u64>,
     pub decided_windows: usize,
-    pub first_undecided: WindowNumber,
-    /// The end of the last decided window.
-    pub decided_until: Option<Nanos>,
+    pub last_window: Option<DecidedWindow>,
 }
 
 impl Timeline {
@@ -47,8 +45,7 @@ impl Timeline {
         }
         if let Some(Record::Window(last)) = last_window.and_then(|frame| file.record(&frame, &[name::WINDOW], manifest))
         {
-            timeline.first_undecided = WindowNumber(last.first.0.saturating_add(last.intervals.max(1).into()));
-            timeline.decided_until = Some(last.end);
+            timeline.last_window = Some(*last);
         }
         timeline
     }

@@ -2,6 +2,7 @@
 
 use super::Run;
 use super::file::name;
+use super::undecided::Undecided;
 use crate::records::Record;
 use rankfold_reducer::decided::DecidedWindow;
 
@@ -15,7 +16,8 @@ pub struct RunWindow {
 
 impl Run {
     pub fn windows(&self) -> impl Iterator<Item = RunWindow> {
-        self.decided_windows().map(|window| RunWindow { window, decided: true })
+        let folded = Undecided::new(self).map(|window| RunWindow { window, decided: false });
+        self.decided_windows().map(|window| RunWindow { window, decided: true }).chain(folded)
     }
 
     /// How many windows the timeline holds, without reading them.

@@ -22,9 +22,9 @@ pub struct Selection {
     /// Only these ranks, such as 5 or 0-3,8
     #[arg(long, alias = "ranks", value_name = "R", value_delimiter = ',', value_parser = parse_ranks, allow_hyphen_values = true)]
     rank: Vec<RangeInclusive<u32>>,
-    /// Also look here for the program's binaries and debug files
+    /// Also look here for the job's binaries and their debug files (repeatable)
     #[arg(long, value_name = "DIR")]
-    symbols: Vec<PathBuf>,
+    binaries: Vec<PathBuf>,
 }
 
 fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
@@ -64,7 +64,7 @@ impl<'run> Source<'run> {
         let ranks = run.manifest().ranks;
         let highest = selection.rank.iter().map(|range| *range.end()).max().unwrap_or(0);
         ensure!(highest < ranks, "there is no rank {highest}: this run has ranks 0 to {}", ranks - 1);
-        let mut symbols = Symbols::searching(selection.symbols.clone());
+        let mut symbols = Symbols::searching(selection.binaries.clone());
         symbols.add_modules(run.modules());
         Ok(Self { run, symbols, progress: Progress::default(), chosen: selection.rank.clone(), notes: Vec::new() })
     }
