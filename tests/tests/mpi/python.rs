@@ -1,11 +1,13 @@
 //! mpi4py, which loads MPI late and calls it from an extension module.
 
 use crate::statements::assert_whole;
-use rankfold_tests::{Mpi, missing, source};
+use rankfold_tests::{Job, Mpi, missing, source};
+use std::env::{self, consts::ARCH};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
-fn counts_exactly(mpi: &Mpi, python: &Path) {
-    let job = mpi.job(2, python).arg(source("python/calls.py")).run();
+fn counts_exactly(python: Job) {
+    let job = python.arg(source("python/calls.py")).run();
     let report = job.report();
     assert_whole(&report);
     let pickled = job.printed("pickled")[0] as u64;
@@ -29,6 +31,18 @@ fn debians_mpi4py_counts_exactly() {
         return missing("python3-mpi4py");
     }
     for mpi in Mpi::all().filter(|mpi| mpi.debian_name() == Some("openmpi")) {
-        counts_exactly(mpi, Path::new("/usr/bin/python3"));
+        counts_exactly(mpi.job(2, "/usr/bin/python3"));
+    }
+}
+
+#[test]
+#[ignore = "needs a download: scripts/test-other-mpis wheel"]
+fn the_wheel_that_probes_weak_symbols_counts_exactly() {
+    for mpi in Mpi::all() {
+        let job = mpi.job(2, env::var_os("RANKFOLD_TEST_PYTHON").unwrap());
+        // The wheel asks for MPICH by its usual name, which Debian changed.
+        let directory = job.directory();
+        symlink(format!("/usr/lib/{ARCH}-linux-gnu/libmpich.so.12"), directory.join("libmpi.so.12")).unwrap();
+        counts_exactly(job.env("LD_LIBRARY_PATH", directory).env("MPI4PY_MPIABI", mpi.debian_name().unwrap()));
     }
 }
