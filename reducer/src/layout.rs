@@ -13,3 +13,18 @@ pub struct Layout {
     /// For each rank, its position in `programs`.
     pub program_of: Vec<u32>,
 }
+
+impl Layout {
+    /// A made-up job that fills its nodes in order, with each program's ranks after the one before.
+    pub fn in_blocks(ranks_per_node: u32, programs: &[(&str, u32)]) -> Self {
+        let program_of: Vec<u32> =
+            programs.iter().zip(0..).flat_map(|((_, ranks), program)| (0..*ranks).map(move |_| program)).collect();
+        let ranks = program_of.len() as u32;
+        Self {
+            nodes: (0..ranks.div_ceil(ranks_per_node)).map(|node| format!("node{node}")).collect(),
+            programs: programs.iter().map(|(name, _)| name.to_string()).collect(),
+            node_of: (0..ranks).map(|rank| rank / ranks_per_node).collect(),
+            program_of,
+        }
+    }
+}

@@ -34,6 +34,8 @@ pub(super) struct Keeper {
     heard: u64,
     /// Whether it kept the previous window, and how it stood in it.
     previous: Option<(bool, Excess)>,
+    /// Whether it came to be kept by a rise, and has been kept since.
+    risen: bool,
 }
 
 impl Keeper {
@@ -74,8 +76,10 @@ impl Keeper {
         let (lead_in, lead_out) = match (std::mem::replace(&mut self.previous, current), current) {
             (Some((false, before)), Some((true, now))) => (sliver(now.rise_over(before)), Nanos::ZERO),
             (Some((true, before)), Some((false, now))) => (Nanos::ZERO, sliver(before.rise_over(now))),
+            (_, None) if self.risen && !keep => (Nanos::ZERO, interval),
             _ => (Nanos::ZERO, Nanos::ZERO),
         };
+        self.risen = keep && (self.risen || lead_in > Nanos::ZERO);
         Verdict { windows, keep, lead_in, lead_out }
     }
 }

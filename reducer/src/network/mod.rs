@@ -2,73 +2,15 @@
 //!
 //! A team is at most `fan_in` ranks. Its lowest rank leads it and stands for it on the next level.
 
+mod place;
+
+pub(crate) use place::{Belonging, Branch, GatherOrder, OpenGroup};
+pub use place::{Place, Seat};
+
 use crate::layout::Layout;
 use crate::metrics::{Grouping, MetricSet};
 use crate::units::Rank;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// All that one rank knows of the network. Only the root's grows with the job.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub rank: Rank,
-    /// How many levels the whole network has.
-    pub depth: usize,
-    /// By level, from 0 up to the highest that this rank sits on.
-    pub seats: Vec<Seat>,
-    /// How many ranks the job has.
-    pub ranks: u32,
-    pub(crate) node: Belonging,
-    pub(crate) program: Belonging,
-    /// On the root only.
-    pub(crate) gathered: Option<Box<GatherOrder>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Belonging {
-    pub group: u32,
-    /// Whether this rank speaks for the group where an aggregate runs over groups.
-    pub first: bool,
-}
-
-/// A rank's part in one team.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
-    pub leader: Rank,
-    pub size: u32,
-    /// 0 is the leader.
-    pub position: u32,
-    /// How many ranks the team stands for.
-    pub ranks: u32,
-    pub(crate) nodes: Vec<OpenGroup>,
-    pub(crate) programs: Vec<OpenGroup>,
-    /// What each position sends in a gather. On the leader only.
-    pub(crate) branches: Vec<Branch>,
-}
-
-/// A node or program whose partial states pass through a team.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct OpenGroup {
-    pub group: u32,
-    /// Whether the team holds the whole group, so that its leader finishes the group's aggregates.
-    pub closes: bool,
-}
-
-/// Some ranks, and how many nodes and programs are finished by one of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Branch {
-    pub ranks: u32,
-    pub nodes: u32,
-    pub programs: u32,
-}
-
-/// The order in which gathered bytes reach the root.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct GatherOrder {
-    pub ranks: Vec<Rank>,
-    /// Each group, after the position in `ranks` of the rank that finishes it.
-    pub groups: Vec<(u32, Grouping, u32)>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Team {
@@ -78,6 +20,8 @@ pub struct Team {
     pub ranks: u32,
     pub(crate) nodes: Vec<OpenGroup>,
     pub(crate) programs: Vec<OpenGroup>,
+    /// The team that its leader joins on the next level.
+    parent: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -102,6 +46,8 @@ struct Partition {
 /// A leader on its way up, with how many ranks of each unfinished group it stands for.
 struct Delegate {
     rank: Rank,
+    /// The team that it leads on the level below.
+    team: u32,
     ranks: u32,
     nodes: Vec<(u32, u32)>,
     programs: Vec<(u32, u32)>,
@@ -123,6 +69,7 @@ impl Network {
         let fan_in = fan_in.max(2) as usize;
         let alone = |index: usize| Delegate {
             rank: Rank(index as u32),
+            team: 0,
             ranks: 1,
             nodes: vec![(node_of[index], 1)],
             programs: vec![(program_of[index], 1)],
@@ -143,9 +90,6 @@ impl Network {
             network.add_level(vec![delegates]);
         }
         network.finished_by.values_mut().for_each(|groups| groups.sort());
-        for (team, number) in network.levels[0].iter().zip(0..) {
-            team.members.iter().for_each(|member| network.first_team[member.index()] = number);
-        }
         network
     }
 
@@ -171,7 +115,13 @@ impl Network {
 
     fn add_level(&mut self, teams: Vec<Vec<Delegate>>) -> Vec<Delegate> {
         let (mut level, mut leaders) = (Vec::new(), Vec::new());
-        for members in teams {
+        for (members, number) in teams.into_iter().zip(0..) {
+            for member in &members {
+                match self.levels.last_mut() {
+                    Some(below) => below[member.team as usize].parent = number,
+                    None => self.first_team[member.rank.index()] = number,
+                }
+            }
             let (rank, ranks) = (members[0].rank, members.iter().map(|member| member.ranks).sum());
             let (nodes, open_nodes) = self.nodes.meet(members.iter().flat_map(|member| &member.nodes));
             let (programs, open_programs) = self.programs.meet(members.iter().flat_map(|member| &member.programs));
@@ -180,8 +130,14 @@ impl Network {
                     self.finished_by.entry(rank).or_default().push((grouping, open.group));
                 }
             }
-            level.push(Team { members: members.iter().map(|member| member.rank).collect(), ranks, nodes, programs });
-            leaders.push(Delegate { rank, ranks, nodes: open_nodes, programs: open_programs });
+            level.push(Team {
+                members: members.iter().map(|member| member.rank).collect(),
+                ranks,
+                nodes,
+                programs,
+                parent: 0,
+            });
+            leaders.push(Delegate { rank, team: number, ranks, nodes: open_nodes, programs: open_programs });
         }
         self.levels.push(level);
         leaders
@@ -231,15 +187,13 @@ impl Network {
         }
     }
 
-    /// The team of a rank that sits on `level`.
+    /// The position in its level of the team of a rank that sits on `level`.
+    pub(crate) fn team_number(&self, rank: Rank, level: usize) -> usize {
+        (0..level).fold(self.first_team[rank.index()], |team, below| self.levels[below][team as usize].parent) as usize
+    }
+
     fn team_of(&self, rank: Rank, level: usize) -> &Team {
-        let teams = &self.levels[level];
-        if level == 0 {
-            return &teams[self.first_team[rank.index()] as usize];
-        }
-        // Teams of different nodes or programs may interleave, so the nearest leader below is only a first guess.
-        let candidates = &teams[..teams.partition_point(|team| team.members[0] <= rank)];
-        candidates.iter().rfind(|team| team.members.binary_search(&rank).is_ok()).unwrap_or(&teams[0])
+        &self.levels[level][self.team_number(rank, level)]
     }
 
     /// Visits the ranks that `member` stands for on `level`, in the order of a gather.

@@ -1,0 +1,9 @@
+//! The reducer as its users drive it, mostly through the simulation.
+
+mod clustering;
+mod dataflow;
+mod exchange;
+mod jobs;
+mod language;
+mod network;
+mod plain;
