@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint, value_parser};
+use rankfold_reducer::metrics::MetricSet;
 use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings};
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -24,6 +25,7 @@ impl Options {
         }
         settings.metrics = settings.metric_statements()?;
         settings.metrics_file = None;
+        MetricSet::parse(&settings.metrics)?;
         Ok(settings)
     }
 }
