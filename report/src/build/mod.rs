@@ -3,7 +3,9 @@
 mod efficiency;
 mod ending;
 mod files;
+mod groups;
 mod imbalance;
+mod metrics;
 mod ranks;
 pub(crate) mod sites;
 mod windows;
@@ -62,13 +64,17 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
 
     let mut ranks = ranks::RankSums::new(layout);
     let mut sites = sites::SiteSums::default();
+    let mut groups = groups::Groups::new(manifest);
     let mut files = files::FileSums::default();
     let mut splits = imbalance::Splits::new(manifest.ranks);
+    let mut metrics = metrics::WholeRun::new(run);
     for RunTotals { totals, partial } in run.totals() {
         ranks.add(&totals, partial);
         sites.add(&totals);
+        groups.add(&totals);
         evidence.add_totals(&totals);
         if depth == Depth::Full {
+            metrics.add(&totals);
             files.add(&totals);
             splits.add(&totals, calls);
         }
@@ -90,9 +96,11 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
         ending: ending::describe(run, &ranks),
         efficiency: efficiency::of(&ranks, &windows.timeline),
         node_balance: efficiency::of_nodes(&ranks, layout),
+        groups: groups.finish(),
         calls: sites.by_call(calls, (!complete).then_some(&windows.calls)),
         files: files.finish(),
         imbalance: splits.finish(),
+        metrics: metrics.finish(),
         cost: ranks.cost(),
         clock_error_seconds: ranks.clock_error.seconds(),
         faults: ranks.faults(),

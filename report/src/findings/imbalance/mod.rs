@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 const CORE: f64 = 1.0 / 3.0;
 /// So are this many windows in a row, however mild.
 const PERSISTENT: usize = 3;
+/// A cause is unbroken if it holds this share of the windows in its span.
+const UNBROKEN: f64 = 0.7;
 /// Any rank is the slowest now and then, so a turn counts only if it loses this share of its windows.
 const TURN_SHARE: f64 = 0.12;
 /// Ranks do not take turns if one set of them has this share of the loss.
@@ -39,6 +41,10 @@ pub(super) struct Cause {
     /// Positions in the timeline, ascending.
     windows: Vec<usize>,
     excess: Excess,
+}
+
+fn are_neighbours(earlier: &usize, later: &usize) -> bool {
+    earlier + 1 == *later
 }
 
 fn loss(window: &WindowLoad) -> f64 {
@@ -96,7 +102,7 @@ impl Cause {
         let total: f64 = spell.windows.iter().map(lost).sum();
         let typical = spell.windows.iter().map(|position| lost(position).powi(2)).sum::<f64>() / total;
         let (mut windows, mut core) = (Vec::new(), Vec::new());
-        for run in spell.windows.chunk_by(|earlier, later| earlier + 1 == *later) {
+        for run in spell.windows.chunk_by(are_neighbours) {
             for part in
                 run.chunk_by(|earlier, later| (lost(earlier) >= CORE * typical) == (lost(later) >= CORE * typical))
             {
@@ -159,13 +165,24 @@ impl Cause {
         self.sum(timeline, loss) / self.sum(timeline, |window| window.wall_seconds)
     }
 
-    /// The fewer windows show it, the more they must lose for it to be no chance.
+    /// How many windows it holds, if that is most of those in its span; or else the most in a row.
+    fn persistence(&self) -> usize {
+        match self.windows[..] {
+            [first, .., last] if self.windows.len() as f64 >= UNBROKEN * (last + 1 - first) as f64 => {
+                self.windows.len()
+            }
+            _ => self.windows.chunk_by(are_neighbours).map(<[_]>::len).max().unwrap_or(0),
+        }
+    }
+
+    /// The less it persists, the more its windows must lose for it to be no chance.
     pub fn matters(&self, report: &Report) -> bool {
         let is_the_whole_run = self.windows.len() + 1 >= report.timeline.len();
-        let least_intensity = match self.windows.len() {
+        let least_intensity = match self.persistence() {
             8.. => 0.05,
             3.. => 0.08,
             _ if is_the_whole_run => 0.1,
+            _ if self.windows.len() > 2 => 0.15,
             _ => 0.2,
         };
         let is_intense = self.within_windows > 0.0 || self.intensity(&report.timeline) >= least_intensity;

@@ -1,7 +1,7 @@
 //! Puts a cause of imbalance into sentences.
 
-use super::Cause;
 use super::nodes::{Placement, placement};
+use super::{Cause, UNBROKEN};
 use crate::findings::subject::{Subject, THROUGHOUT};
 use crate::model::{Finding, FindingKind, Pattern};
 use crate::rank_set::RankSet;
@@ -51,7 +51,7 @@ impl Cause {
             Pattern::InTurns
         } else if covered >= THROUGHOUT * subject.duration() {
             Pattern::Always
-        } else if covered >= 0.7 * (self.span.1 - self.span.0) {
+        } else if covered >= UNBROKEN * (self.span.1 - self.span.0) {
             Pattern::ForAWhile
         } else {
             Pattern::Repeatedly

@@ -1,0 +1,7 @@
+//! Reports on runs that are written here, so that every right answer is known exactly.
+
+mod figures;
+mod findings;
+mod incomplete;
+mod script;
+mod text;
