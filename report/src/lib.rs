@@ -21,7 +21,7 @@ use std::path::Path;
 
 /// The screenful that ends a job. It reads no traces, and resolves only the sites that it prints.
 pub fn summary(run_directory: &Path) -> Result<String, OpenError> {
-    Ok(text::summary(&Report::build_brief(&Run::open(run_directory)?)))
+    Ok(text::summary(&Report::build_brief(&Run::open(run_directory)?, &mut symbols::Symbols::default(), &mut ())))
 }
 
 /// `None` where there is nothing to divide by.

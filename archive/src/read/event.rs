@@ -29,6 +29,8 @@ pub struct Event {
     /// Whether the thread's entries just before this one were not kept, so that its requests and
     /// regions may have ended unseen.
     pub after_gap: bool,
+    /// When the thread's last entry that was not nested ended, whether or not that one was kept.
+    pub previous_end: Nanos,
 }
 
 /// Something that happened to a request or message during a call. Its fields are as in [`Event`].
@@ -48,7 +50,7 @@ pub struct Detail {
 
 impl Event {
     #[inline]
-    pub(super) fn new(shape: &Shape, thread: u32, start: Nanos, end: Nanos, after_gap: bool) -> Self {
+    pub(super) fn new(shape: &Shape, thread: u32, [previous_end, start, end]: [Nanos; 3], after_gap: bool) -> Self {
         let Detail { kind, call, site, peer, tag, object, request, bytes_out, bytes_in } = Detail::new(shape);
         Self {
             thread,
@@ -66,6 +68,7 @@ impl Event {
             bytes_in,
             details: Vec::new(),
             after_gap,
+            previous_end,
         }
     }
 

@@ -100,11 +100,11 @@ impl ThreadEvents {
             }
             let start = self.clock + entry.gap;
             let end = start + entry.duration;
+            let times = [source.corrected(self.clock), source.corrected(start), source.corrected(end)];
             if entry.shape.kind != Kind::Nested {
                 self.clock = end;
             }
-            let (start, end) = (source.corrected(start), source.corrected(end));
-            let event = Event::new(entry.shape, self.thread, start, end, mem::take(&mut self.after_gap));
+            let event = Event::new(entry.shape, self.thread, times, mem::take(&mut self.after_gap));
             match self.latest.replace(event) {
                 Some(finished) if finished.kind != Kind::Nested && self.nested.is_empty() => return Some(finished),
                 Some(finished) => self.add_to_nest(finished),

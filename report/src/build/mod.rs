@@ -45,8 +45,9 @@ impl Report {
         build(run, symbols, observer, Depth::Full)
     }
 
-    pub(crate) fn build_brief(run: &Run) -> Self {
-        build(run, &mut Symbols::default(), &mut (), Depth::Brief)
+    /// Reads no traces, and leaves out the files, the imbalance and most sites.
+    pub fn build_brief(run: &Run, symbols: &mut Symbols, observer: &mut impl Observer) -> Self {
+        build(run, symbols, observer, Depth::Brief)
     }
 }
 

@@ -10,6 +10,8 @@ mod words;
 
 pub use comparison::comparison;
 pub use full::full;
+pub use page::Page;
+pub use sections::efficiency;
 pub(crate) use summary::{SUMMARY_CALLS, summary};
-pub use words::{bytes, count, percent, printable, seconds, shell_quoted};
-pub(crate) use words::{capitalised, coarse_seconds};
+pub(crate) use words::capitalised;
+pub use words::{bytes, coarse_seconds, count, counted, percent, printable, seconds, shell_quoted, shortened};

@@ -8,11 +8,17 @@ const WIDTH: usize = 100;
 pub(super) type Headings<'a> = &'a [&'a str];
 
 #[derive(Default)]
-pub(super) struct Page {
+pub struct Page {
+    /// Of paragraphs, if it is not the usual.
+    width: Option<usize>,
     lines: Vec<String>,
 }
 
 impl Page {
+    pub fn of_width(width: usize) -> Self {
+        Self { width: Some(width), ..Self::default() }
+    }
+
     pub fn height(&self) -> usize {
         self.lines.len()
     }
@@ -40,7 +46,7 @@ impl Page {
                 ["s", "ms", "us", "ns", "B", "KiB", "MiB", "GiB"].contains(&next.trim_end_matches([',', '.', ':']))
             };
             let word = words.next_if(is_unit).map_or_else(|| word.to_owned(), |unit| format!("{word} {unit}"));
-            if line.len() > lead.len() && line.chars().count() + word.chars().count() > WIDTH {
+            if line.len() > lead.len() && line.chars().count() + word.chars().count() > self.width.unwrap_or(WIDTH) {
                 self.line(std::mem::replace(&mut line, " ".repeat(lead.len())));
             }
             line.push_str(&word);

@@ -18,7 +18,7 @@ pub(super) fn title(report: &Report) -> String {
     )
 }
 
-pub(super) fn efficiency(report: &Report) -> String {
+pub fn efficiency(report: &Report) -> String {
     let efficiency = &report.efficiency;
     if efficiency.parallel.is_none() {
         return "unknown: the run holds no times yet".to_owned();
