@@ -1,12 +1,13 @@
 //! The decided windows of a simulated run: one cluster for each behaviour.
 
 use crate::behaviour::{self, Behaviour};
-use crate::program::{self, WRITE, Work};
+use crate::program::{self, Work};
 use crate::{INTERVAL, RunFile, Simulation};
 use rankfold_archive::frame::Framer;
 use rankfold_archive::records::Record;
 use rankfold_reducer::calls::{Activity, Counters};
-use rankfold_reducer::decided::{Cluster, Conduct, DecidedWindow, Features, Load, MetricValue};
+use rankfold_reducer::decided::{Cluster, Conduct, DecidedWindow, Load, MetricValue};
+use rankfold_reducer::features::Point;
 use rankfold_reducer::units::{Nanos, Rank, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 use std::collections::BTreeMap;
@@ -113,37 +114,7 @@ fn decide(window: u32, groups: &[Group], membership: Vec<u8>) -> DecidedWindow {
 }
 
 fn cluster(group: &Group) -> Cluster {
-    let counters = &group.counters;
-    let moved = |of: fn(&Counters) -> u64| {
-        counters.calls.iter().filter(|(call, _)| **call != WRITE).map(|(_, counters)| of(counters)).sum()
-    };
-    let conduct = Conduct {
-        time: counters.time,
-        calls: counters.calls.values().map(|counters| counters.count).sum(),
-        sent: moved(|counters| counters.bytes_out),
-        received: moved(|counters| counters.bytes_in),
-        read: 0,
-        written: counters.calls.get(&WRITE).map_or(0, |writes| writes.count * program::CHECKPOINT_BYTES),
-        stretches: counters.stretches.clone(),
-    };
-    let features = features(&conduct);
+    let conduct = Conduct::of(&group.counters, &program::calls());
+    let features = Point::of(&conduct, INTERVAL, 1, false).features();
     Cluster { representative: group.representative, low: features, high: features, conduct }
-}
-
-fn features(conduct: &Conduct) -> Features {
-    let share = |time: Nanos| (time.seconds() / INTERVAL.seconds()) as f32;
-    let scaled = |amount: u64| (amount as f32 + 1.0).log2() / 10.0;
-    let time = &conduct.time;
-    [
-        share(time.compute()),
-        share(time.of(Activity::PointToPoint)),
-        share(time.of(Activity::Collective)),
-        0.0,
-        share(time.io()),
-        scaled(conduct.calls),
-        scaled(conduct.sent),
-        scaled(conduct.received),
-        scaled(conduct.read),
-        scaled(conduct.written),
-    ]
 }
