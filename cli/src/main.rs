@@ -4,14 +4,17 @@
 
 mod compare;
 mod config;
+mod contrast;
 mod doctor;
 mod events;
 mod export;
+mod html;
 mod installation;
 mod manual;
 mod programs;
 mod report;
 mod run;
+mod top;
 mod usage;
 
 use clap::{Parser, Subcommand};
@@ -31,6 +34,8 @@ enum Command {
     Run(run::Args),
     /// Show a run's findings and figures
     Report(report::Args),
+    /// Watch a running job
+    Top(top::Args),
     /// Set two or more runs side by side
     Compare(compare::Args),
     /// Print the kept events as CSV
@@ -59,6 +64,7 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Report(args) => report::run(args),
+        Command::Top(args) => top::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Run(args) => run::run(args),
         Command::Events(args) => events::run(args),

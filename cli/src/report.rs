@@ -1,4 +1,4 @@
-//! `rankfold report`: a run's findings and figures, as text or JSON.
+//! `rankfold report`: a run's findings and figures, as text, JSON or an HTML page.
 
 use anyhow::{Context, Result, ensure};
 use rankfold_archive::Run;
@@ -16,6 +16,9 @@ pub struct Args {
     /// Print everything as JSON
     #[arg(long, group = "view")]
     json: bool,
+    /// Write a page with charts and the timeline, which needs no network
+    #[arg(long, group = "view", value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Print the end-of-run summary again
     #[arg(long, group = "view", conflicts_with = "binaries")]
     summary: bool,
@@ -54,6 +57,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let run = Run::open(&args.directory)?;
     run.check_traces();
     let mut symbols = Symbols::searching(args.binaries);
+    if let Some(path) = args.html {
+        return crate::html::write(&run, &mut symbols, &path).map(|()| ExitCode::SUCCESS);
+    }
     let report = Report::build_with(&run, &mut symbols, &mut ());
     if args.json {
         print_with(|out| json::write(&report, &run, out))

@@ -1,0 +1,28 @@
+//! The load in each column of time, from which the page draws the efficiencies.
+
+use super::pack::{packed, rounded};
+use rankfold_report::model::WindowLoad;
+use serde_json::json;
+
+/// `alerted` says for each window whether an alert fired in it.
+pub fn pack(windows: &[WindowLoad], alerted: &[bool], per_column: usize) -> String {
+    let column = |(windows, alerted): (&[WindowLoad], &[bool])| {
+        let sum = |of: fn(&WindowLoad) -> f64| rounded(windows.iter().map(of).sum());
+        let balance = |window: &WindowLoad| window.load_balance.unwrap_or(1.0);
+        let worst = windows.iter().min_by(|a, b| balance(a).total_cmp(&balance(b))).expect("a chunk is not empty");
+        json!({
+            "start": windows[0].start_seconds,
+            "end": windows[windows.len() - 1].end_seconds,
+            "wall": sum(|window| window.wall_seconds),
+            "meanCompute": sum(|window| window.mean_compute_seconds),
+            "maxCompute": sum(|window| window.max_compute_seconds),
+            "meanMpi": sum(|window| window.mean_mpi_seconds),
+            "meanIo": sum(|window| window.mean_io_seconds),
+            "lowestBalance": worst.load_balance.map(rounded),
+            "busiest": worst.busiest_rank,
+            "alerted": alerted.contains(&true),
+        })
+    };
+    let columns: Vec<_> = windows.chunks(per_column).zip(alerted.chunks(per_column)).map(column).collect();
+    packed(&json!({ "windowsPerColumn": per_column, "columns": columns }))
+}

@@ -1,0 +1,58 @@
+//! Puts the template, the style, the scripts and the data together.
+
+use super::pack::shown;
+use rankfold_report::model::Report;
+
+const TEMPLATE: &str = include_str!("page/template.html");
+const STYLE: &str = include_str!("page/style.css");
+/// Each comes after those that it imports.
+const SCRIPTS: [&str; 20] = [
+    include_str!("page/data.js"),
+    include_str!("page/words.js"),
+    include_str!("page/dom.js"),
+    include_str!("page/colours.js"),
+    include_str!("page/table.js"),
+    include_str!("page/axis.js"),
+    include_str!("page/gestures.js"),
+    include_str!("page/chart.js"),
+    include_str!("page/overview.js"),
+    include_str!("page/efficiency.js"),
+    include_str!("page/clusters.js"),
+    include_str!("page/map.js"),
+    include_str!("page/lanes.js"),
+    include_str!("page/rows.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/ranks.js"),
+    include_str!("page/peers.js"),
+    include_str!("page/usage.js"),
+    include_str!("page/metrics.js"),
+    include_str!("page/main.js"),
+];
+const FINDINGS_WITHOUT_SCRIPTS: usize = 20;
+
+pub fn assemble(report: &Report, parts: &[(&str, String)]) -> String {
+    let findings = report.findings.iter().take(FINDINGS_WITHOUT_SCRIPTS).map(|finding| &finding.text);
+    let sentences = [&report.ending.text].into_iter().chain(findings);
+    let part =
+        |(name, text): &(&str, String)| format!("<script type=\"text/plain\" id=\"data-{name}\">{text}</script>\n");
+    // Filling all slots in one pass means that no filling is searched for slots.
+    let fill = |(position, piece): (usize, &str)| match (position % 2, piece) {
+        (0, _) => piece.to_owned(),
+        (_, "title") => escaped(&report.job.programs.join(", ")),
+        (_, "sentences") => sentences.clone().map(|sentence| format!("<p>{}</p>", escaped(sentence))).collect(),
+        (_, "style") => STYLE.to_owned(),
+        (_, "data") => parts.iter().map(part).collect(),
+        (_, "script") => SCRIPTS.map(without_imports).concat(),
+        (_, unknown) => unreachable!("the template has no slot {unknown}"),
+    };
+    TEMPLATE.split("@@").enumerate().map(fill).collect()
+}
+
+/// The scripts become one module, in which they see each other's names without importing them.
+fn without_imports(script: &str) -> &str {
+    script.rsplit_once(".js\";\n").map_or(script, |(_, rest)| rest)
+}
+
+fn escaped(text: &str) -> String {
+    shown(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

@@ -1,0 +1,176 @@
+// What sets the clusters apart: over the whole run, and in the window that is selected.
+
+import { PARTS, contrastKey, partKeys, splitBar, withTheme } from "./colours.js";
+import { partitionPoint, sum } from "./data.js";
+import { byId, controlById, fill } from "./dom.js";
+import { numberColumn, optional, showTable, textColumn, whole } from "./table.js";
+import { bytes, count, counted, figure, percent, period, sentences } from "./words.js";
+
+/** @typedef {import("./data.js").Cluster} Cluster */
+
+/** @type {(rate: number) => string} */
+const perSecond = (rate) => `${bytes(rate)}/s`;
+
+/** The rates that follow the shares of time. */
+const AMOUNTS = [
+  { name: "Calls", format: (/** @type {number} */ rate) => `${rate < 10 ? figure(rate) : count(rate)}/s` },
+  { name: "Sent", format: perSecond },
+  { name: "Received", format: perSecond },
+  { name: "Read", format: perSecond },
+  { name: "Written", format: perSecond },
+];
+
+/**
+ * The two largest differences, as in "Computation 90% against 60%".
+ * @param {number[]} rates
+ * @param {number[]} typical
+ */
+function differences(rates, typical) {
+  const shares = PARTS.map(({ name }, at) => ({ name, at, format: percent, size: Math.abs(rates[at] - typical[at]) }));
+  const amounts = AMOUNTS.map(({ name, format }, amount) => {
+    const at = PARTS.length + amount;
+    const doublings = Math.abs(Math.log2((rates[at] + 10) / (typical[at] + 10)));
+    return { name, at, format, size: doublings < 0.5 ? 0 : Math.min(0.3, doublings / 10) };
+  });
+  // Computation wins the tie with the waiting that mirrors it.
+  shares[0].size *= 1.5;
+  const largest = [...shares, ...amounts].filter(({ size }) => size >= 0.015).sort((a, b) => b.size - a.size);
+  /** @type {(difference: (typeof largest)[0]) => string} */
+  const words = ({ name, at, format }) => `${name} ${format(rates[at])} against ${format(typical[at])}.`;
+  return sentences(...largest.slice(0, 2).map(words));
+}
+
+/**
+ * @template Row
+ * @param {(row: Row) => number[]} rates
+ * @returns {import("./table.js").TableColumn<Row>}
+ */
+export function splitColumn(rates) {
+  return { title: "Time", value: (row) => rates(row)[0], show: (row) => splitBar(rates(row)), className: "" };
+}
+
+/** @param {import("./data.js").Clusters} clusters */
+export function usedContrasts({ contrasts }) {
+  const used = contrasts.flatMap(({ totals, ...contrast }) => (totals ? [{ ...contrast, totals }] : []));
+  /** @type {(contrast: (typeof used)[0]) => number} */
+  const excess = ({ totals }) => totals.rates[0] - totals.typicalRates[0];
+  return used.sort((a, b) => excess(b) - excess(a));
+}
+
+/** @param {import("./data.js").Clusters} clusters */
+export function showContrasts(clusters) {
+  const rows = usedContrasts(clusters);
+  const all = sum(rows.map((row) => row.totals.rankSeconds));
+  fill("clusters-legend", ...partKeys((part) => rows.some((row) => row.totals.rates[part] > 0)));
+  withTheme(() =>
+    showTable("contrast-table", whole(rows), [
+      { title: "Clusters", value: (row) => row.name, show: contrastKey, className: "" },
+      numberColumn("Of all time", (row) => row.totals.rankSeconds / all, percent),
+      textColumn("Most often ranks", (row) => row.totals.ranks),
+      splitColumn((row) => row.totals.rates),
+      textColumn("Against the typical cluster", (row) => differences(row.totals.rates, row.totals.typicalRates)),
+      optional(textColumn("Computes longest", ({ totals }) => stretchWords(totals.stretch))),
+    ]),
+  );
+}
+
+/** @param {[string, string] | null} stretch */
+function stretchWords(stretch) {
+  return stretch ? sentences(stretch[0] && `from ${stretch[0]}`, stretch[1] && `to ${stretch[1]}`) : "";
+}
+
+/** The window whose clusters are listed, and which the map outlines. */
+export class SelectedWindow {
+  /** @type {(() => void)[]} */
+  listeners = [];
+  position = 0;
+
+  /**
+   * @param {import("./data.js").Data} data
+   * @param {import("./axis.js").Axis} time
+   */
+  constructor({ clusters, load }, time) {
+    this.clusters = clusters;
+    byId("previous-window").onclick = () => this.select(this.position - 1);
+    byId("next-window").onclick = () => this.select(this.position + 1);
+    byId("window-events").onclick = () => {
+      time.show(this.window.start, this.window.end);
+      byId("timeline").scrollIntoView();
+    };
+    const among = clusters.columnsPerWindow * load.windowsPerColumn;
+    this.note = sentences(
+      "Click a chart to choose another window. Members of a cluster differ by at most its spread in any feature.",
+      among > 1 && `Of every ${among} windows, this page holds the least balanced.`,
+    );
+    this.selectWorst(0, Infinity);
+    withTheme(() => this.select(this.position));
+  }
+
+  get window() {
+    return this.clusters.windows[this.position];
+  }
+
+  /**
+   * Selects the window between two times that loses most to imbalance.
+   * @param {number} from
+   * @param {number} to
+   */
+  selectWorst(from, to) {
+    const { windows } = this.clusters;
+    const losses = windows.map(({ start, end, balance }) =>
+      end > from && start < to ? (end - start) * (1 - balance) : -1,
+    );
+    const worst = Math.max(...losses);
+    if (worst >= 0) this.select(losses.indexOf(worst));
+    else this.selectAt(from);
+  }
+
+  /** @param {number} time */
+  selectAt(time) {
+    const { windows } = this.clusters;
+    const next = Math.min(
+      partitionPoint(windows, (window) => window.end <= time),
+      windows.length - 1,
+    );
+    const isNearerToLast = next > 0 && time - windows[next - 1].end < windows[next].start - time;
+    this.select(isNearerToLast ? next - 1 : next);
+  }
+
+  /** @param {number} position */
+  select(position) {
+    this.position = position;
+    const { contrasts, windows } = this.clusters;
+    const { clusters, balance, alerts } = this.window;
+    controlById("previous-window").disabled = position === 0;
+    controlById("next-window").disabled = position === windows.length - 1;
+    const title = `${counted(clusters.length, "cluster")}, load balance ${percent(balance)}`;
+    fill("window-title", `The window from ${period(this.window)}: ${title}`);
+    fill("window-note", sentences(...alerts.map((alert) => `Fired: ${alert}.`), this.note));
+    /** @type {(cluster: Cluster) => number[]} */
+    const rates = (cluster) => cluster[5];
+    /** @type {(cluster: Cluster) => import("./data.js").Contrast} */
+    const contrast = (cluster) => contrasts[cluster[0]];
+    showTable("window-table", whole([...clusters].sort((a, b) => rates(b)[0] - rates(a)[0])), [
+      {
+        title: "Cluster",
+        value: (row) => contrast(row).name,
+        show: (row) => contrastKey(contrast(row)),
+        className: "",
+      },
+      numberColumn("Size", ([, size]) => size),
+      textColumn("Ranks", ([, , members]) => members),
+      numberColumn("Representative", ([, , , representative]) => representative, String),
+      numberColumn(
+        "Spread",
+        ([, , , , spread]) => spread,
+        (spread) => spread.toFixed(3),
+      ),
+      splitColumn(rates),
+      numberColumn("Computes", (row) => rates(row)[0], percent),
+      ...AMOUNTS.map(({ name, format }, amount) =>
+        optional(numberColumn(name, (/** @type {Cluster} */ row) => rates(row)[PARTS.length + amount], format)),
+      ),
+    ]);
+    this.listeners.forEach((listener) => listener());
+  }
+}

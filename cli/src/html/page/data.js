@@ -1,0 +1,162 @@
+// The parts of the page's data, and how they are unpacked. The Rust module of the same name packs each.
+// Keys in snake case are those of `rankfold report --json`. Times are in seconds unless it says otherwise.
+
+/** @typedef {number | null} Figure */
+/**
+ * The first rows of a list of `total`.
+ * @template Row
+ * @typedef {{rows: Row[], total: number}} List
+ */
+
+/**
+ * @typedef {{name: string, kind: string, text: string, start_seconds: number, end_seconds: number,
+ *   recoverable_seconds: number}} Finding
+ * @typedef {{count: number, seconds: number, bytes_sent: number, bytes_received: number, bytes_read: number,
+ *   bytes_written: number}} CallFigures
+ * @typedef {{from: number, to: number, count: number}} Bucket
+ * @typedef {{call: string, site: string, function: string | null, file: string | null, module: string | null,
+ *   ranks: string, max_rank_seconds: number, max_rank: number, compute_before_seconds: number,
+ *   durations_ns: Bucket[], sizes: Bucket[]} & CallFigures} Site
+ * @typedef {{bytes_read: number, bytes_written: number, reads: number, writes: number, other_operations: number,
+ *   seconds: number, sequential_share: Figure, sizes: Bucket[]}} Layer
+ * @typedef {{name: string, ranks: string, direct: Layer | null, mpi_io: Layer | null,
+ *   beneath_mpi: Layer | null} & Layer} FileFigures
+ * @typedef {{name: string, count: number, seconds: number, ranks: string, max_rank_seconds: number,
+ *   max_rank: number}} Region
+ * @typedef {{ranks: string, size: number, compute_share: number, point_to_point_share: number,
+ *   collective_share: number, other_mpi_share: number, io_share: number, calls: number, bytes_sent: number,
+ *   bytes_received: number, bytes_read: number, bytes_written: number}} Group
+ * @typedef {"computation" | "mpi" | "kernel_computation" | "kernel_mpi"} SplitName
+ * @typedef {Record<"mean" | "max" | "min" | "stddev" | "load_balance", Record<SplitName, Figure>>} Statistics
+ * @typedef {{compute: number, mpi: number, io: number, least: number, most: number, busiest: number,
+ *   node: string | null}} RankBar
+ */
+
+/**
+ * @typedef {object} Summary
+ * @property {boolean} complete
+ * @property {number} ranks
+ * @property {number} nodes
+ * @property {number} wallSeconds
+ * @property {number} endSeconds Where the time axis ends.
+ * @property {string} command
+ * @property {string} programs
+ * @property {string} directory
+ * @property {string} mpi
+ * @property {number} started Since 1970.
+ * @property {number} interval
+ * @property {string} version
+ * @property {Record<string, string>} settings
+ * @property {{text: string, caveats: string[]}} ending
+ * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel", Figure>} efficiency
+ * @property {{between_nodes: number, within_nodes: number, busiest_node: string} | null} nodeBalance
+ * @property {{seconds: Statistics, share: Statistics}} imbalance
+ * @property {{events_seen: number, events_kept: number, events_lost: number, bytes: number, missing: string}} trace
+ * @property {{share: Figure, start_up_seconds: number, background_seconds: number, peak_memory_bytes: number}} cost
+ * @property {number} clockError
+ * @property {number} ranksPerBar
+ * @property {(RankBar | null)[]} bars
+ * @property {List<Finding>} findings
+ * @property {List<Group>} groups
+ * @property {List<{name: string} & CallFigures>} calls
+ * @property {List<Site>} sites
+ * @property {List<FileFigures>} files
+ * @property {List<Region>} regions
+ * @property {List<{name: string, group: string, value: Figure}>} metrics
+ * @property {List<{text: string, windows: number, start_seconds: number, end_seconds: number}>} alerts
+ * @property {List<{ranks: string, text: string}>} faults
+ * @property {List<string>} damage
+ * @property {List<string>} symbolNotes
+ * @property {List<string>} nestedRuns
+ */
+
+/**
+ * Times are sums over the column's windows. `busiest` is of the least balanced one.
+ * @typedef {{start: number, end: number, wall: number, meanCompute: number, maxCompute: number, meanMpi: number,
+ *   meanIo: number, lowestBalance: Figure, busiest: number, alerted: boolean}} Column
+ * @typedef {{windowsPerColumn: number, columns: Column[]}} Load
+ */
+
+/**
+ * @typedef {[rank: number, contrast: number, start: number, end: number]} LoneRank
+ * @typedef {{rows: number, ranksPerRow: number, commonest: string, mostUnusual: string, lone: LoneRank[],
+ *   loneLeftOut: number}} RankMap
+ */
+
+/**
+ * Rates are the six shares of time, then calls and bytes sent, received, read and written in a second.
+ * @typedef {{rankSeconds: number, ranks: string, rates: number[], typicalRates: number[],
+ *   stretch: [string, string] | null}} ContrastTotals
+ * @typedef {{name: string, trait: string | null, strength: number, totals: ContrastTotals | null}} Contrast
+ * @typedef {[contrast: number, size: number, members: string, representative: number, spread: number,
+ *   rates: number[]]} Cluster
+ * @typedef {{start: number, end: number, balance: number, alerts: string[], clusters: Cluster[]}} WindowClusters
+ * @typedef {{contrasts: Contrast[], columnsPerWindow: number, windows: WindowClusters[]}} Clusters
+ */
+
+/**
+ * A point is empty, one value, or the mean, lowest and highest of several.
+ * @typedef {{name: string, lines: {name: string, points: number[][]}[], highest: string[]}} Metric
+ * @typedef {{columnsPerPoint: number, metrics: Metric[]}} Metrics
+ * @typedef {[from: number, to: number, messages: number, bytes: number]} Traffic
+ * @typedef {{ranksPerCell: number, cells: Traffic[], pairs: number, heaviest: Traffic[]}} Peers
+ */
+
+/**
+ * @typedef {{rank: number, thread: number, steps: number[], parts: number[][]}} PackedLane
+ * @typedef {{binSeconds: number, ranksLeftOut: number, lanes: PackedLane[]}} Bins
+ * @typedef {{kind: "Call" | "FailedPolls" | "Nested", name: string, part: number, site: string, file: string | null}
+ *   | {kind: "Region", name: string, depth: number}} Label
+ * @typedef {{start: number, end: number, peer: Figure[]} & Record<"lane" | "label" | "skip" | "computation" |
+ *   "duration" | "bytesOut" | "bytesIn" | "repeat", number[]>} PackedExcerpt
+ * @typedef {{labels: Label[], excerpts: PackedExcerpt[]}} Excerpts
+ */
+
+/**
+ * @typedef {{summary: Summary, load: Load, map: RankMap, clusters: Clusters, metrics: Metrics, peers: Peers,
+ *   bins: Bins, excerpts: Excerpts}} Data
+ */
+
+/** @returns {Promise<Data>} */
+export async function unpackData() {
+  const parts = [...document.querySelectorAll("script[id^=data-]")].map(async (script) => {
+    const text = atob(script.textContent ?? "");
+    const deflated = new Uint8Array(text.length);
+    for (let position = 0; position < text.length; position++) deflated[position] = text.charCodeAt(position);
+    const stream = new Blob([deflated]).stream().pipeThrough(new DecompressionStream("deflate"));
+    return [script.id.slice("data-".length), await new Response(stream).json()];
+  });
+  return Object.fromEntries(await Promise.all(parts));
+}
+
+/**
+ * How many items at the front pass the test. Those that pass must all be at the front.
+ * @template Item
+ * @param {ArrayLike<Item>} items
+ * @param {(item: Item) => boolean} passes
+ */
+export function partitionPoint(items, passes) {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(items[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The position of the span that holds `time`, or -1.
+ * @param {{start: number, end: number}[]} spans In order.
+ * @param {number} time
+ */
+export function spanAt(spans, time) {
+  const position = partitionPoint(spans, (span) => span.end <= time);
+  return position < spans.length && spans[position].start <= time ? position : -1;
+}
+
+/** @type {(value: number, low: number, high: number) => number} */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+/** @type {(values: ArrayLike<number>) => number} */
+export const sum = (values) => Array.from(values).reduce((total, value) => total + value, 0);

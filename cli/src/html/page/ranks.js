@@ -1,0 +1,135 @@
+// Each rank's time over the whole run, the groups of ranks, and the imbalance table.
+
+import { Axis } from "./axis.js";
+import { Chart } from "./chart.js";
+import { splitColumn } from "./clusters.js";
+import { colour } from "./colours.js";
+import { byId, fill, keyed } from "./dom.js";
+import { numberColumn, optional, showTable, textColumn, whole } from "./table.js";
+import { bytes, figure, percent, rankRange, seconds, sentences } from "./words.js";
+
+/** @type {{key: "compute" | "mpi" | "io", name: string, colour: string}[]} */
+const BAR_PARTS = [
+  { key: "compute", name: "Computation", colour: "computation" },
+  { key: "io", name: "File I/O", colour: "io" },
+  { key: "mpi", name: "MPI", colour: "other-mpi" },
+];
+
+/** @param {import("./data.js").Summary} summary */
+export function showRanks(summary) {
+  const { bars, ranksPerBar } = summary;
+  byId("ranks").hidden = !bars.some(Boolean);
+  if (byId("ranks").hidden) return;
+  fill(
+    "ranks-legend",
+    ...BAR_PARTS.map((part) => keyed(`var(--${part.colour})`, part.name)),
+    ranksPerBar > 1 ? keyed("var(--more)", "Most computation of any rank in the bar") : "",
+  );
+  fill(
+    "ranks-note",
+    sentences(
+      "From the end of MPI_Init to the start of MPI_Finalize, by rank.",
+      ranksPerBar > 1 && `Summarised: a bar is the mean of ${ranksPerBar} ranks.`,
+      bars.includes(null) && "Ranks without a bar left no totals.",
+    ),
+  );
+  new Chart(byId("ranks-chart"), {
+    label: "Each rank's computation, I/O and MPI time",
+    x: new Axis("rank", summary.ranks),
+    height: () => 140,
+    draw: (chart) => drawBars(chart, summary),
+    describe(chart, { x }) {
+      const position = Math.floor(chart.atX(x) / ranksPerBar);
+      const bar = bars[position];
+      if (!bar) return null;
+      const node = bar.node ? ` on ${bar.node}` : "";
+      const ranks = rankRange(position * ranksPerBar, Math.min(summary.ranks, (position + 1) * ranksPerBar) - 1);
+      return [
+        ranksPerBar > 1 ? ranks : ranks + node,
+        ...BAR_PARTS.map(({ key, name }) => `${name} ${seconds(bar[key])}`),
+        ranksPerBar > 1 &&
+          `Computation from ${seconds(bar.least)} to ${seconds(bar.most)} (rank ${bar.busiest}${node})`,
+      ];
+    },
+  });
+  showGroups(summary.groups);
+  showImbalance(summary.imbalance);
+}
+
+/** @type {(chart: Chart, summary: import("./data.js").Summary) => void} */
+function drawBars(chart, { bars, ranksPerBar, ranks }) {
+  const { pen } = chart;
+  const tallest = Math.max(1e-9, ...bars.map((bar) => (bar ? Math.max(bar.most, bar.compute + bar.mpi + bar.io) : 0)));
+  const place = chart.scale(0, tallest, (value) => `${figure(value)} s`);
+  const [peak, ...colours] = ["more", ...BAR_PARTS.map((part) => part.colour)].map(colour);
+  bars.forEach((bar, position) => {
+    if (!bar) return;
+    const [left, right] = [position, position + 1].map((edge) =>
+      Math.round(chart.xOf(Math.min(ranks, edge * ranksPerBar))),
+    );
+    const width = right - left > 5 ? right - left - Math.ceil((right - left) / 12) : Math.max(1, right - left);
+    let below = 0;
+    BAR_PARTS.forEach(({ key }, part) => {
+      pen.fillStyle = colours[part];
+      pen.fillRect(left, place(below + bar[key]), width, place(below) - place(below + bar[key]));
+      below += bar[key];
+    });
+  });
+  pen.fillStyle = peak;
+  bars.forEach((bar, position) => {
+    const [left, right] = [position, position + 1].map((edge) => chart.xOf(edge * ranksPerBar));
+    if (bar && ranksPerBar > 1) pen.fillRect(left, place(bar.most) - 1, Math.max(2, right - left), 2);
+  });
+}
+
+/** @param {import("./data.js").Summary["groups"]} groups */
+function showGroups(groups) {
+  showTable(
+    "group-table",
+    groups,
+    [
+      textColumn("Ranks", (row) => row.ranks),
+      numberColumn("Size", (row) => row.size),
+      splitColumn((it) => [
+        it.compute_share,
+        it.point_to_point_share,
+        it.collective_share,
+        0,
+        it.io_share,
+        it.other_mpi_share,
+      ]),
+      numberColumn("Computes", (row) => row.compute_share, percent),
+      numberColumn("Calls", (row) => row.calls),
+      optional(numberColumn("Sent", (row) => row.bytes_sent, bytes)),
+      optional(numberColumn("Received", (row) => row.bytes_received, bytes)),
+      optional(numberColumn("Read", (row) => row.bytes_read, bytes)),
+      optional(numberColumn("Written", (row) => row.bytes_written, bytes)),
+    ],
+    { title: "Ranks that behaved alike, with the mean of each group", sortedBy: "Computes" },
+  );
+}
+
+/** @param {import("./data.js").Summary["imbalance"]} imbalance */
+function showImbalance(imbalance) {
+  /** @type {{name: string, key: import("./data.js").SplitName}[]} */
+  const rows = [
+    { name: "Computation, with POSIX I/O", key: "computation" },
+    { name: "MPI", key: "mpi" },
+    { name: "Kernel computation", key: "kernel_computation" },
+    { name: "Kernel MPI, without MPI_Init and MPI_Finalize", key: "kernel_mpi" },
+  ];
+  showTable(
+    "imbalance-table",
+    whole(rows),
+    [
+      textColumn("Time", (row) => row.name),
+      numberColumn("Mean", (row) => imbalance.seconds.mean[row.key], seconds),
+      numberColumn("Mean share", (row) => imbalance.share.mean[row.key], percent),
+      numberColumn("Minimum", (row) => imbalance.seconds.min[row.key], seconds),
+      numberColumn("Maximum", (row) => imbalance.seconds.max[row.key], seconds),
+      numberColumn("Deviation", (row) => imbalance.seconds.stddev[row.key], seconds),
+      numberColumn("Load balance", (row) => imbalance.seconds.load_balance[row.key], percent),
+    ],
+    { title: "Load imbalance over each process's whole life, as TAU PerfExplorer defines it" },
+  );
+}

@@ -1,0 +1,77 @@
+//! One reading of a run that may still be growing.
+
+use rankfold_archive::records::MetricChange;
+use rankfold_archive::{OpenError, Run, paths};
+use rankfold_reducer::decided::{DecidedWindow, MetricValue};
+use rankfold_reducer::units::{Nanos, Rank};
+use rankfold_report::symbols::Symbols;
+use rankfold_report::{Observer, Report};
+use std::collections::VecDeque;
+use std::path::Path;
+use std::time::SystemTime;
+
+/// How many windows a metric's trend looks back.
+const TREND_WINDOWS: usize = 30;
+
+pub struct Snapshot {
+    pub report: Report,
+    pub recent: Recent,
+    pub metric_changes: Vec<MetricChange>,
+    /// Whether the job is known to be over, normally or not.
+    pub has_ended: bool,
+    pub stamp: Stamp,
+}
+
+#[derive(Default)]
+pub struct Recent {
+    interval: Nanos,
+    /// The latest window that is more than a sliver.
+    pub window: Option<DecidedWindow>,
+    /// The metrics of the windows up to that one.
+    pub metrics: VecDeque<Vec<(String, MetricValue)>>,
+}
+
+impl Observer for Recent {
+    fn window(&mut self, window: &DecidedWindow) {
+        let length = window.end - window.start;
+        if self.window.is_some() && length + length < self.interval {
+            return;
+        }
+        self.window = Some(window.clone());
+        if self.metrics.len() == TREND_WINDOWS {
+            self.metrics.pop_front();
+        }
+        self.metrics.push_back(window.metrics.clone());
+    }
+}
+
+impl Snapshot {
+    pub fn take(directory: &Path, symbols: &mut Symbols) -> Result<Self, OpenError> {
+        // Taken first, so that whatever is written meanwhile counts as a change.
+        let stamp = Stamp::of(directory);
+        let run = Run::open(directory)?;
+        let mut recent = Recent { interval: run.manifest().interval, ..Recent::default() };
+        let report = Report::build_brief(&run, symbols, &mut recent);
+        let has_ended = run.is_complete() || run.statuses().iter().any(|status| status.ending.is_some());
+        Ok(Self { report, recent, metric_changes: run.metric_changes().to_vec(), has_ended, stamp })
+    }
+}
+
+/// Changes when the job writes a window or a status, and costs little to look at.
+#[derive(Clone, PartialEq)]
+pub struct Stamp(Vec<(SystemTime, u64)>);
+
+impl Stamp {
+    pub fn of(directory: &Path) -> Self {
+        // In a run without an exchange, the ranks' windows are in their traces.
+        let first_trace = paths::trace(directory, Rank::ROOT);
+        let watched = [paths::timeline(directory), paths::statuses(directory), first_trace];
+        let found = watched.iter().filter_map(|path| path.metadata().ok());
+        Self(found.filter_map(|file| Some((file.modified().ok()?, file.len()))).collect())
+    }
+
+    pub fn seconds_since_change(&self) -> f64 {
+        let latest = self.0.iter().map(|(modified, _)| *modified).max();
+        latest.and_then(|modified| modified.elapsed().ok()).unwrap_or_default().as_secs_f64()
+    }
+}
