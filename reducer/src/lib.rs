@@ -13,6 +13,7 @@ pub mod layout;
 pub mod metrics;
 pub mod network;
 pub mod offline;
+pub mod plan;
 pub mod simulation;
 pub mod summary;
 pub mod units;

@@ -120,14 +120,14 @@ impl<'a> Compiler<'a, '_> {
         Ok(())
     }
 
-    /// An expression that fills a statement, a bracket or an argument.
+    /// An expression that fills a statement, a bracket, an argument or one side of `and` or `or`.
     fn whole(&mut self, expression: &Expression<'a>, by: Grouping) -> Compiled<Id> {
         // In `sum(a) / sum(b) by node`, people mean `by` for both about as often as for the last.
         let mut terms = Vec::new();
-        collect_terms(expression, &mut terms);
+        collect_aggregates(expression, &mut terms);
         if let [earlier @ .., last] = &terms[..]
             && let Form::By(_, grouping) = last.form
-            && earlier.iter().any(|term| has_ungrouped_aggregate(term))
+            && !earlier.is_empty()
             && !earlier.iter().any(|term| matches!(term.form, Form::By(..)))
         {
             let name = grouping.name();
@@ -145,6 +145,9 @@ impl<'a> Compiler<'a, '_> {
         let operator = match &expression.form {
             Form::Number(number) => Operator::Constant(Number::new(*number)),
             Form::Unary(unary, input) => Operator::Unary(*unary, self.expression(input, by)?),
+            Form::Binary(logic @ (Binary::And | Binary::Or), left, right) => {
+                Operator::Binary(*logic, self.whole(left, by)?, self.whole(right, by)?)
+            }
             Form::Binary(binary, left, right) => {
                 Operator::Binary(*binary, self.expression(left, by)?, self.expression(right, by)?)
             }
@@ -274,12 +277,14 @@ fn unknown_function(name: &str, span: Span) -> MetricError {
     MetricError::new(span, format!("unknown function `{name}`; did you mean `{meant}`?"))
 }
 
-/// The operands of a chain of arithmetic, from left to right.
-fn collect_terms<'e, 'a>(expression: &'e Expression<'a>, terms: &mut Vec<&'e Expression<'a>>) {
+/// The operands that hold aggregates in a chain of arithmetic and comparison, from left to right.
+fn collect_aggregates<'e, 'a>(expression: &'e Expression<'a>, terms: &mut Vec<&'e Expression<'a>>) {
     match &expression.form {
-        Form::Binary(_, left, right) => [left, right].into_iter().for_each(|side| collect_terms(side, terms)),
-        Form::Unary(_, input) => collect_terms(input, terms),
-        _ => terms.push(expression),
+        Form::Binary(Binary::And | Binary::Or, ..) => {}
+        Form::Binary(_, left, right) => [left, right].into_iter().for_each(|side| collect_aggregates(side, terms)),
+        Form::Unary(_, input) => collect_aggregates(input, terms),
+        Form::By(..) => terms.push(expression),
+        _ => terms.extend(has_ungrouped_aggregate(expression).then_some(expression)),
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Team {
     pub(crate) nodes: Vec<OpenGroup>,
     pub(crate) programs: Vec<OpenGroup>,
     /// The team that its leader joins on the next level.
-    parent: u32,
+    pub(crate) parent: u32,
 }
 
 #[derive(Clone, Debug)]

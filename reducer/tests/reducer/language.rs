@@ -125,6 +125,7 @@ fn each_kind_of_mistake_is_named() {
         ("x = max(compute, 1)", "takes one value"),
         ("x = compute by node", "must follow an aggregate"),
         ("x = sum(mpi) / sum(wall) by node", "could mean the last aggregate or all"),
+        ("alert when 1 and max(mpi) / mean(mpi) by node > 2", "could mean the last aggregate or all"),
         ("x = sum(sum(1) by node) by program", "cannot be grouped by program"),
         ("x = sum(rank > sum(rank > sum(rank > sum(rank))))", "nest at most 3 deep"),
         ("x = 1 \u{1b}[2J", "unexpected character `\\u{1b}`"),
