@@ -36,7 +36,8 @@ fn spread_centres(
 
 /// Gonzalez's farthest-point clustering, whose widest cluster is at most twice the best possible.
 pub fn farthest_point(points: &[Features], count: u8) -> Vec<u8> {
-    let farthest = |distances: &[f32]| (0..distances.len()).max_by(|a, b| distances[*a].total_cmp(&distances[*b])).unwrap_or(0);
+    let farthest =
+        |distances: &[f32]| (0..distances.len()).max_by(|a, b| distances[*a].total_cmp(&distances[*b])).unwrap_or(0);
     spread_centres(points, count, largest_difference, farthest)
 }
 

@@ -28,7 +28,9 @@ fn main() -> ExitCode {
     let mut on_target = true;
     if !given("quality") {
         println!("Simulated cost of a window: nodes of 128 ranks, fan-in 64, three metrics in two rounds\n");
-        println!("| ranks | levels | median rank: bytes | µs | busiest other rank: bytes | root: bytes | ms | adjusted Rand index | outliers kept |");
+        println!(
+            "| ranks | levels | median rank: bytes | µs | busiest other rank: bytes | root: bytes | ms | adjusted Rand index | outliers kept |"
+        );
         println!("|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
         for ranks in (3..=10).map(|power| 4_u32.pow(power)).filter(|ranks| *ranks <= most_ranks) {
             on_target &= cost(ranks);
@@ -37,14 +39,18 @@ fn main() -> ExitCode {
     }
     if !given("cost") {
         println!("Simulated quality, with as many clusters for the offline methods as rankfold made\n");
-        println!("| pattern | ranks | clusters | recorded spread | widest: rankfold | k-means | farthest point | squared error x 1000: rankfold | k-means | farthest point |");
+        println!(
+            "| pattern | ranks | clusters | recorded spread | widest: rankfold | k-means | farthest point | squared error x 1000: rankfold | k-means | farthest point |"
+        );
         println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
         for pattern in [Pattern::Planted, Pattern::Ramp, Pattern::ShuffledRamp, Pattern::Noise] {
             [1 << 10, 1 << 20].into_iter().for_each(|ranks: u32| quality(pattern, ranks.min(most_ranks)));
         }
     }
     if !on_target {
-        eprintln!("missed: the root under {ROOT_MILLISECONDS} ms, an index of {LEAST_RAND_INDEX} or every outlier kept");
+        eprintln!(
+            "missed: the root under {ROOT_MILLISECONDS} ms, an index of {LEAST_RAND_INDEX} or every outlier kept"
+        );
     }
     ExitCode::from(u8::from(!on_target))
 }
@@ -55,7 +61,8 @@ fn cost(ranks: u32) -> bool {
     let outcome = program.simulation().run(&program).expect("the exchange ends");
     let bytes = |traffic: &Traffic| traffic.bytes / u64::from(traffic.steps);
     let work = |traffic: &Traffic| traffic.work / traffic.steps;
-    let (mut all_bytes, mut all_work): (Vec<_>, Vec<_>) = outcome.traffic[1..].iter().map(|one| (bytes(one), work(one))).unzip();
+    let (mut all_bytes, mut all_work): (Vec<_>, Vec<_>) =
+        outcome.traffic[1..].iter().map(|one| (bytes(one), work(one))).unzip();
     all_bytes.sort();
     all_work.sort();
 
@@ -64,7 +71,9 @@ fn cost(ranks: u32) -> bool {
         let planted = (0..ranks).map(|rank| program.label(Rank(rank), window.first));
         index = index.min(baselines::adjusted_rand_index(planted.zip(window.membership.iter().copied())));
         let keepers = outcome.kept.iter().filter(|(_, verdict)| verdict.keep && verdict.windows.start == window.first);
-        kept += keepers.filter(|(rank, _)| (0..OUTLIERS).any(|number| program.outlier(number, window.first) == *rank)).count();
+        kept += keepers
+            .filter(|(rank, _)| (0..OUTLIERS).any(|number| program.outlier(number, window.first) == *rank))
+            .count();
     }
     let (root, planted) = (&outcome.traffic[0], (OUTLIERS * program.windows) as usize);
     let root_milliseconds = work(root).as_secs_f64() * 1e3;

@@ -115,7 +115,9 @@ fn text(metrics: &MetricSet, operator: &Operator, mentions: &[String]) -> String
         Operator::Unary(Unary::Negate, input) => format!("-{}", mentions[input]),
         Operator::Unary(Unary::Not, input) => format!("not {}", mentions[input]),
         Operator::Unary(function, input) => call(function.spelling(), input, "", Grouping::Job),
-        Operator::Binary(binary, left, right) => format!("{} {} {}", mentions[left], binary.spelling(), mentions[right]),
+        Operator::Binary(binary, left, right) => {
+            format!("{} {} {}", mentions[left], binary.spelling(), mentions[right])
+        }
         Operator::Partial(kind, input, by) => {
             let name = match kind {
                 PartialKind::Total => "total",
