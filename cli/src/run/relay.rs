@@ -5,11 +5,11 @@
 //! Nothing in a signal tells the two kinds apart, so an idle second child serves as a witness.
 
 use super::signals::{self, SignalSet};
-use libc::{SIGCHLD, SIGCONT, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH, c_int};
+use libc::{SIGCHLD, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH, c_int};
 use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{self, Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, io, mem, thread};
 
 /// How long a sender may take to get from this process to its children.
 const SENDER_PATIENCE: Duration = Duration::from_millis(50);
@@ -36,6 +36,10 @@ impl Relay {
             if let Some(status) = launcher.try_wait()? {
                 return Ok(status);
             }
+            // The shell must see a suspended job, but only then: Open MPI suspends its ranks and not itself.
+            if was_suspended(&launcher) {
+                signals::suffer(SIGTSTP);
+            }
             let Some(first) = self.signals.take(Duration::from_secs(3600)).filter(|&signal| signal != SIGCHLD) else {
                 continue;
             };
@@ -48,9 +52,6 @@ impl Relay {
                 if witnessed & (1 << (signal - 1)) == 0 || !shares_our_group(&launcher) {
                     signals::send(launcher.id(), signal);
                 }
-            }
-            if received.contains(&SIGTSTP) && !received.contains(&SIGCONT) {
-                signals::suffer(SIGTSTP);
             }
         }
     }
@@ -86,6 +87,15 @@ fn die_with_this_process(child: &mut Command) {
             if parent_id() == supervisor { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
         })
     };
+}
+
+fn was_suspended(child: &Child) -> bool {
+    // SAFETY: all zeros is a valid `siginfo_t`, and stays so unless the child has stopped.
+    unsafe {
+        let mut change: libc::siginfo_t = mem::zeroed();
+        libc::waitid(libc::P_PID, child.id(), &mut change, libc::WSTOPPED | libc::WNOHANG);
+        change.si_status() == SIGTSTP
+    }
 }
 
 fn shares_our_group(child: &Child) -> bool {
