@@ -51,9 +51,9 @@ pub fn send(process: u32, signal: c_int) {
 
 /// Acts on this process as the signal would if it were not blocked.
 pub fn suffer(signal: c_int) {
-    let before = SignalSet::of([signal]).mask(libc::SIG_UNBLOCK);
+    // Sent first, so that it merges with one that is pending.
     send(std::process::id(), signal);
-    before.mask(libc::SIG_SETMASK);
+    SignalSet::of([signal]).mask(libc::SIG_UNBLOCK).mask(libc::SIG_SETMASK);
 }
 
 struct Inherited {
