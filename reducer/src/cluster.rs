@@ -3,6 +3,7 @@
 use crate::decided::{Cluster, Conduct, NO_CLUSTER};
 use crate::features::{FEATURES, Point, to_steps};
 use crate::units::Rank;
+use crate::wire::{Reader, Writer};
 use std::array;
 
 /// When two boxes merge.
@@ -64,6 +65,12 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    pub(crate) const BYTES: usize = 2 * Point::BYTES;
+
+    pub fn of(point: Point) -> Self {
+        Self { low: point, high: point }
+    }
+
     #[inline]
     fn union(self, other: Self) -> Self {
         Self {
@@ -78,7 +85,37 @@ impl Bounds {
     }
 
     pub fn contains(self, point: Point) -> bool {
-        self.union(Self { low: point, high: point }) == self
+        self.union(Self::of(point)) == self
+    }
+
+    pub(crate) fn write(self, out: &mut Writer) {
+        self.low.write(out);
+        self.high.write(out);
+    }
+
+    pub(crate) fn read(input: &mut Reader) -> Self {
+        Self { low: Point::read(input), high: Point::read(input) }
+    }
+}
+
+/// The bounds of the ranks that joined each cluster. Where boxes overlap, these are the narrower.
+#[derive(Debug, Default)]
+pub(crate) struct Extents(pub Vec<(u8, Bounds)>);
+
+impl Extents {
+    pub fn add(&mut self, cluster: u8, bounds: Bounds) {
+        match self.0.iter_mut().find(|(number, _)| *number == cluster) {
+            Some((_, extent)) => *extent = extent.union(bounds),
+            None => self.0.push((cluster, bounds)),
+        }
+    }
+
+    pub fn narrow(&self, clusters: &mut [Cluster]) {
+        for (number, bounds) in &self.0 {
+            if let Some(cluster) = clusters.get_mut(usize::from(*number)) {
+                (cluster.low, cluster.high) = (bounds.low.features(), bounds.high.features());
+            }
+        }
     }
 }
 
@@ -104,7 +141,7 @@ pub struct ClusterBox {
 impl ClusterBox {
     pub fn of(candidate: Candidate) -> Self {
         let point = candidate.point;
-        Self { bounds: Bounds { low: point, high: point }, sum: point.0.map(f32::from), count: 1, candidate }
+        Self { bounds: Bounds::of(point), sum: point.0.map(f32::from), count: 1, candidate }
     }
 
     fn absorb(&mut self, other: Self) {

@@ -1,7 +1,7 @@
 //! Decides windows and evaluates metrics in one place, for readers of what never went through the exchange.
 
 use crate::calls::CallInfo;
-use crate::cluster::{Candidate, ClusterBox, membership};
+use crate::cluster::{Bounds, Candidate, ClusterBox, Extents, membership};
 use crate::decided::{Conduct, DecidedWindow, MetricValue, NO_CLUSTER};
 use crate::exchange::Config;
 use crate::features::Point;
@@ -46,13 +46,16 @@ pub fn decide(
     if let Some(mut summary) = summary {
         summary.number_clusters();
         let outlines: Vec<_> = summary.boxes.iter().map(ClusterBox::outline).collect();
+        let mut extents = Extents::default();
         for (identity, point) in identities.iter_mut().zip(points) {
             let cluster = membership(&outlines, identity.rank, point);
             members[identity.rank.index()] = cluster;
+            extents.add(cluster, Bounds::of(point));
             identity.groups[Grouping::Cluster as usize] = cluster.into();
             identity.first[Grouping::Cluster as usize] = outlines.iter().any(|one| one.representative == identity.rank);
         }
         decided = summary.into_window(&(window..window.next()), config.interval);
+        extents.narrow(&mut decided.clusters);
     }
     let results = evaluate(&config.metrics, &config.calls, layout, &identities, &ranks);
     let end = window.next().start(config.interval);

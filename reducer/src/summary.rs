@@ -16,7 +16,7 @@ pub const CALL_SLOTS: usize = 48;
 const CALL_BYTES: usize = 2 + 4 * 8;
 const STRETCH_BYTES: usize = 3 * 8;
 const CONDUCT_BYTES: usize = 13 * 8 + list_bytes(Conduct::MAX_STRETCHES, STRETCH_BYTES);
-const BOX_BYTES: usize = 3 * Point::BYTES + 4 * FEATURES + 3 * 4 + CONDUCT_BYTES;
+const BOX_BYTES: usize = Bounds::BYTES + Point::BYTES + 4 * FEATURES + 3 * 4 + CONDUCT_BYTES;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Summary {
@@ -147,8 +147,7 @@ impl Summary {
 
 fn write_box(cluster: &ClusterBox, out: &mut Writer) {
     let Candidate { rank, point, since, conduct } = &cluster.candidate;
-    cluster.bounds.low.write(out);
-    cluster.bounds.high.write(out);
+    cluster.bounds.write(out);
     cluster.sum.into_iter().for_each(|sum| out.f32(sum));
     out.u32(cluster.count);
     out.u32(rank.0);
@@ -169,7 +168,7 @@ fn write_box(cluster: &ClusterBox, out: &mut Writer) {
 
 fn read_box(input: &mut Reader) -> ClusterBox {
     ClusterBox {
-        bounds: Bounds { low: Point::read(input), high: Point::read(input) },
+        bounds: Bounds::read(input),
         sum: array::from_fn(|_| input.f32()),
         count: input.u32(),
         candidate: Candidate {

@@ -40,9 +40,9 @@ fn main() -> ExitCode {
     if !given("cost") {
         println!("Simulated quality, with as many clusters for the offline methods as rankfold made\n");
         println!(
-            "| pattern | ranks | clusters | recorded spread | widest: rankfold | k-means | farthest point | squared error x 1000: rankfold | k-means | farthest point |"
+            "| pattern | ranks | clusters | widest: rankfold | k-means | farthest point | squared error x 1000: rankfold | k-means | farthest point |"
         );
-        println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+        println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
         for pattern in [Pattern::Planted, Pattern::Ramp, Pattern::ShuffledRamp, Pattern::Noise] {
             [1 << 10, 1 << 20].into_iter().for_each(|ranks: u32| quality(pattern, ranks.min(most_ranks)));
         }
@@ -96,7 +96,6 @@ fn quality(pattern: Pattern, ranks: u32) {
     let points: Vec<_> = (0..ranks).map(|rank| Point::of(&conduct(rank), INTERVAL, 1, true).features()).collect();
 
     let count = window.clusters.len() as u8;
-    let spread = window.clusters.iter().map(|cluster| cluster.spread()).fold(0.0, f32::max);
     let methods = [
         window.membership,
         baselines::k_means(&points, count, &mut Rng::with_seed(SEED)),
@@ -104,5 +103,5 @@ fn quality(pattern: Pattern, ranks: u32) {
     ];
     let widest = methods.each_ref().map(|labels| format!("{:.3}", baselines::widest(&points, labels)));
     let errors = methods.each_ref().map(|labels| format!("{:.2}", 1e3 * baselines::squared_error(&points, labels)));
-    println!("| {pattern:?} | {ranks} | {count} | {spread:.3} | {} | {} |", widest.join(" | "), errors.join(" | "));
+    println!("| {pattern:?} | {ranks} | {count} | {} | {} |", widest.join(" | "), errors.join(" | "));
 }

@@ -1,10 +1,10 @@
 //! One window's trip through one rank: what is sent at each stop, and what is made of the answer.
 
-use super::itinerary::{Itinerary, Phase, Stop};
+use super::itinerary::{Phase, Stop};
 use super::keeper::Excess;
-use super::messages::{Decision, Link};
+use super::messages::Decision;
 use super::{Member, Operation, OperationId, OperationKind, Output};
-use crate::cluster::membership;
+use crate::cluster::{Bounds, Extents, membership};
 use crate::decided::DecidedWindow;
 use crate::features::Point;
 use crate::metrics::evaluation::{Dataflow, GroupValues, Identity, RankValues};
@@ -34,8 +34,9 @@ pub(super) struct Flight {
     summary: Option<Box<Summary>>,
     decision: Option<Decision>,
     clusters: u32,
-    /// The text on its way down, and later the gathered bytes on their way up.
+    /// The text on its way down, and later the roll of ranks on its way up.
     cargo: Vec<u8>,
+    extents: Extents,
     /// On the root, unless every rank had finished before this window.
     decided: Option<Box<DecidedWindow>>,
 }
@@ -70,6 +71,7 @@ impl Flight {
             decision: None,
             clusters: 0,
             cargo: Vec::new(),
+            extents: Extents::default(),
             decided: None,
         }
     }
@@ -87,7 +89,7 @@ impl Flight {
 
     /// Goes as far as it can without an answer, and without overtaking the window `ahead`.
     pub fn advance(&mut self, ahead: Option<&Self>, member: &mut Member) {
-        let itinerary: Itinerary = member.itinerary();
+        let itinerary = member.itinerary();
         while let Some(stop) = itinerary.stop(self.progress / 2) {
             if ahead.is_some_and(|ahead| ahead.progress <= self.progress) {
                 return;
@@ -146,7 +148,8 @@ impl Flight {
             Phase::Text => (OperationKind::Broadcast, vec![0; self.text_bytes()]),
             Phase::Gather => {
                 let counts = link.seat.branches.iter().map(|branch| link.gather_bytes(branch)).collect();
-                (OperationKind::Gather { counts }, std::mem::take(&mut self.cargo))
+                let ranks = stop.level.checked_sub(1).map_or(1, |below| member.place.seats[below].ranks);
+                (OperationKind::Gather { counts }, link.pack_gather(ranks, &self.extents, &self.cargo))
             }
         };
         if leads && kind == OperationKind::Broadcast {
@@ -164,13 +167,14 @@ impl Flight {
             (Phase::Down(round), false) => {
                 self.decision = link.unpack_down(round, &answer, &mut self.groups).or(self.decision.take());
             }
-            (Phase::Text, false) | (Phase::Gather, true) => self.cargo = answer,
+            (Phase::Text, false) => self.cargo = answer,
+            (Phase::Gather, true) => (self.extents, self.cargo) = link.unpack_gather(&answer),
             _ => {}
         }
     }
 
     fn leave(&mut self, stop: Stop, member: &mut Member) {
-        let link: Link = member.link(stop.level, &self.dataflow, self.clusters);
+        let link = member.link(stop.level, &self.dataflow, self.clusters);
         if let (Phase::Up(round), 0) = (stop.phase, link.seat.position) {
             for grouping in Grouping::ALL {
                 let whole = link.groups(grouping).filter(|open| open.closes);
@@ -194,6 +198,7 @@ impl Flight {
             Phase::Down(round) => self.end_round(round, member),
             Phase::Gather => {
                 if let Some((root, mut window)) = member.root.as_mut().zip(self.decided.take()) {
+                    self.extents.narrow(&mut window.clusters);
                     root.complete(&mut window, &self.cargo, &self.dataflow, &self.groups);
                     member.outputs.push_back(Output::Decided(window));
                 }
@@ -232,7 +237,8 @@ impl Flight {
         let verdict = member.keeper.verdict(self.windows.clone(), keep, self.excess, config.tolerance, config.interval);
         member.outputs.push_back(Output::Verdict(verdict));
 
-        self.cargo = vec![self.identity.groups[Grouping::Cluster as usize] as u8];
+        let cluster = self.identity.groups[Grouping::Cluster as usize] as u8;
+        (self.extents, self.cargo) = (Extents(vec![(cluster, Bounds::of(self.point))]), vec![cluster]);
         for export in self.dataflow.exports(&self.groups) {
             if matches!(export.grouping, Grouping::Node | Grouping::Program) {
                 self.cargo.extend(export.values.into_iter().flat_map(f64::to_le_bytes));

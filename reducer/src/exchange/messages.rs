@@ -2,7 +2,7 @@
 
 use super::keeper::WATCHED;
 use super::pacing::Grant;
-use crate::cluster::{Bounds, Outline, Rule};
+use crate::cluster::{Bounds, Extents, Outline, Rule};
 use crate::features::Point;
 use crate::metrics::Grouping;
 use crate::metrics::evaluation::GroupValues;
@@ -16,7 +16,8 @@ use crate::wire::{Reader, Writer, list_bytes, written};
 
 /// A buffer going up starts with how many ranks it stands for and its room for clusters.
 const ASCENT_HEADER_BYTES: usize = 5;
-const OUTLINE_BYTES: usize = 3 * Point::BYTES + 4;
+const OUTLINE_BYTES: usize = Bounds::BYTES + Point::BYTES + 4;
+const EXTENT_BYTES: usize = 1 + Bounds::BYTES;
 
 /// Merges `incoming` into `accumulated`: the operation of every [`super::OperationKind::Reduce`].
 ///
@@ -63,7 +64,8 @@ impl Decision {
         out.u32(self.text_bytes);
         self.means.into_iter().for_each(|mean| out.f32(mean));
         out.list(capacity, OUTLINE_BYTES, &self.outlines, |outline, out| {
-            [outline.bounds.low, outline.bounds.high, outline.point].into_iter().for_each(|point| point.write(out));
+            outline.bounds.write(out);
+            outline.point.write(out);
             out.u32(outline.representative.0);
         });
     }
@@ -74,7 +76,7 @@ impl Decision {
             text_bytes: input.u32(),
             means: WATCHED.map(|_| input.f32()),
             outlines: input.list(capacity, OUTLINE_BYTES, |input| Outline {
-                bounds: Bounds { low: Point::read(input), high: Point::read(input) },
+                bounds: Bounds::read(input),
                 point: Point::read(input),
                 representative: Rank(input.u32()),
             }),
@@ -128,8 +130,17 @@ impl<'a> Link<'a> {
         decision + 8 * self.multicasts(round).count()
     }
 
-    /// A cluster number from each rank, each followed by the values of the groups that the rank finishes.
+    /// The branch's extents, then its roll: a cluster number from each rank, each followed by the
+    /// values of the groups that the rank finishes.
     pub fn gather_bytes(self, branch: &Branch) -> u32 {
+        list_bytes(self.extents(branch.ranks), EXTENT_BYTES) as u32 + self.roll_bytes(branch)
+    }
+
+    fn extents(self, ranks: u32) -> usize {
+        self.clusters.min(ranks) as usize
+    }
+
+    fn roll_bytes(self, branch: &Branch) -> u32 {
         let values = |grouping: Grouping| self.placement.exports[grouping as usize].len() as u32;
         branch.ranks + 8 * (branch.nodes * values(Grouping::Node) + branch.programs * values(Grouping::Program))
     }
@@ -152,6 +163,28 @@ impl<'a> Link<'a> {
         let (_, _, summary, partials) = read_ascent(bytes);
         groups.partials = self.ascents(round).map(|(ascent, group)| (ascent.id, group)).zip(partials).collect();
         summary.map(Box::new)
+    }
+
+    /// For a member that stands for `ranks` ranks.
+    pub(super) fn pack_gather(self, ranks: u32, extents: &Extents, roll: &[u8]) -> Vec<u8> {
+        let capacity = self.extents(ranks);
+        let head = written(list_bytes(capacity, EXTENT_BYTES), |out| {
+            out.list(capacity, EXTENT_BYTES, &extents.0, |(cluster, bounds), out| {
+                out.u8(*cluster);
+                bounds.write(out);
+            });
+        });
+        [&head, roll].concat()
+    }
+
+    /// Merges the members' extents and joins their rolls.
+    pub(super) fn unpack_gather(self, bytes: &[u8]) -> (Extents, Vec<u8>) {
+        let (mut input, mut extents, mut roll) = (Reader(bytes), Extents::default(), Vec::with_capacity(bytes.len()));
+        for branch in &self.seat.branches {
+            input.list(self.extents(branch.ranks), EXTENT_BYTES, |input| extents.add(input.u8(), Bounds::read(input)));
+            roll.extend_from_slice(input.section(self.roll_bytes(branch) as usize).0);
+        }
+        (extents, roll)
     }
 
     pub(super) fn pack_down(self, round: usize, decision: Option<&Decision>, groups: &GroupValues) -> Vec<u8> {

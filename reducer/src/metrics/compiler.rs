@@ -44,6 +44,10 @@ impl Definitions {
         }
     }
 
+    pub fn statements(&self) -> usize {
+        self.named.len() + self.keeps.len() + self.alerts.len()
+    }
+
     /// The users' metrics, without those that have a value on each rank and only serve later statements.
     pub fn reported(&self) -> impl Iterator<Item = (&str, Id, Grouping)> {
         let grouping = |id: Id| self.graph.vertices[id].scope.grouping();
@@ -109,7 +113,7 @@ impl<'a> Compiler<'a, '_> {
         let vertices = &self.all.graph.vertices;
         let sketches = vertices.iter().filter(|one| matches!(one.operator, Operator::Partial(PartialKind::Sketch, ..)));
         for (count, limit, what) in [
-            (self.all.named.len() + self.all.keeps.len() + self.all.alerts.len(), MAX_STATEMENTS, "statements"),
+            (self.all.statements(), MAX_STATEMENTS, "statements"),
             (vertices.len(), MAX_OPERATORS, "different operators"),
             (sketches.count(), MAX_SKETCHES, "different values under `quantile`"),
         ] {

@@ -85,10 +85,9 @@ impl MetricSet {
         self.definitions().reported().map(|(name, ..)| name)
     }
 
-    /// Whether there is no statement but the built-in ones.
-    pub fn is_empty(&self) -> bool {
-        let definitions = self.definitions();
-        definitions.named.is_empty() && definitions.keeps.is_empty() && definitions.alerts.is_empty()
+    /// How many there are, besides the built-in ones.
+    pub fn statements(&self) -> usize {
+        self.definitions().statements()
     }
 
     pub fn uses(&self, grouping: Grouping) -> bool {

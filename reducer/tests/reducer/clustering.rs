@@ -4,7 +4,7 @@ use crate::jobs::{EVEN, Erratic, SECOND, Scripted, any_simulation, cases, comput
 use fastrand::Rng;
 use proptest::prelude::*;
 use rankfold_reducer::calls::{CallId, Counters};
-use rankfold_reducer::decided::{Conduct, DecidedWindow, NO_CLUSTER};
+use rankfold_reducer::decided::{Conduct, DecidedWindow, Features, NO_CLUSTER};
 use rankfold_reducer::exchange::Config;
 use rankfold_reducer::features::Point;
 use rankfold_reducer::offline;
@@ -14,6 +14,10 @@ use rankfold_reducer::window::RankWindow;
 
 fn representatives(window: &DecidedWindow) -> Vec<u32> {
     window.clusters.iter().map(|cluster| cluster.representative.0).collect()
+}
+
+fn gap(one: Features, other: Features) -> f32 {
+    one.iter().zip(other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
 }
 
 fn noise(rank: u32, window: u64) -> f64 {
@@ -40,6 +44,10 @@ proptest! {
             prop_assert_eq!(window.membership.len(), job.layout.node_of.len());
             for (number, cluster) in window.clusters.iter().enumerate() {
                 prop_assert_eq!(usize::from(window.membership[cluster.representative.index()]), number);
+                let members = (0..).map(Rank).zip(&window.membership).filter(|(_, own)| usize::from(**own) == number);
+                let points: Vec<_> = members.map(|(rank, _)| features(rank)).collect();
+                let pairs = points.iter().flat_map(|one| points.iter().map(move |other| gap(*one, *other)));
+                prop_assert_eq!(cluster.spread(), pairs.fold(0.0, f32::max));
                 prop_assert_eq!(&cluster.conduct, &conduct(cluster.representative));
                 prop_assert!(cluster_limit < window.membership.len() as u32 || f64::from(cluster.spread()) <= tolerance);
             }
@@ -163,7 +171,6 @@ fn doubling_is_a_tenth_apart_and_strays_and_failed_polls_are_near() {
         let window = RankWindow { calls, failed_polls, ..RankWindow::default() };
         Point::of(&Conduct::of(&window, &config("").calls), SECOND, 1, false).features()
     };
-    let gap = |one: [f32; 10], other: [f32; 10]| one.iter().zip(other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
     assert!((gap(features(10_000, 0, 0), features(20_000, 0, 0)) - 0.1).abs() < 0.002);
     assert!((gap(features(0, 0, 1 << 30), features(0, 0, 1 << 31)) - 0.1).abs() < 0.002);
     assert!(gap(features(0, 0, 0), features(10, 0, 4000)) < 0.05);

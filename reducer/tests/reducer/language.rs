@@ -82,7 +82,7 @@ fn text_as_people_save_and_type_it_means_the_same() {
     ] {
         assert_eq!(last(text), MetricValue::Job(Some(5.0)), "{text:?}");
     }
-    assert!(MetricSet::parse(" \n# nothing\n").unwrap().is_empty());
+    assert_eq!(MetricSet::parse(" \n# nothing\n").unwrap().statements(), 0);
 }
 
 #[test]
