@@ -11,6 +11,8 @@ mod export;
 mod html;
 mod installation;
 mod manual;
+mod metric;
+mod plan;
 mod programs;
 mod report;
 mod run;
@@ -42,6 +44,10 @@ enum Command {
     Events(events::Args),
     /// Write a run as OTF2, a Perfetto trace, TAU profiles or CSV
     Export(export::Args),
+    /// Change the metrics of a running job
+    Metric(metric::Args),
+    /// Show the reduction network and each operator's place in it, for a run or a job's shape
+    Plan(plan::Args),
     /// Print the library's path, or the flags to compile and link with it
     Config(config::Args),
     /// Check that a job can be profiled here, and say what to do about each fault
@@ -69,6 +75,8 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Events(args) => events::run(args),
         Command::Export(args) => export::run(args),
+        Command::Metric(args) => metric::run(args),
+        Command::Plan(args) => plan::run(args),
         Command::Config(args) => config::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => manual::print_completions(args),

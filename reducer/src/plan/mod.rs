@@ -78,7 +78,7 @@ impl Plan {
             kind_of_team_above = teams.iter().map(classify).collect();
             levels.insert(0, kinds);
         }
-        Self { ranks, rounds: metrics.rounds(), levels, operators: operators::describe(metrics) }
+        Self { ranks, rounds: metrics.rounds(), levels, operators: operators::describe(metrics, ranks) }
     }
 
     /// The levels on which the groups of a grouping finish.

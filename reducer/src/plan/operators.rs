@@ -39,14 +39,14 @@ pub enum Travel {
     Gathered,
 }
 
-pub(super) fn describe(metrics: &MetricSet) -> Vec<PlannedOperator> {
+pub(super) fn describe(metrics: &MetricSet, ranks: u32) -> Vec<PlannedOperator> {
     let mut operators: Vec<PlannedOperator> = Vec::new();
     let mut position_of: BTreeMap<Id, usize> = BTreeMap::new();
     // How each operator is written where it is an input.
     let mut mentions: Vec<String> = Vec::new();
     for (id, vertex) in metrics.graph().vertices.iter().enumerate() {
         let (text, names) = (text(metrics, &vertex.operator, &mentions), names(metrics, id));
-        let (stations, travel) = whereabouts(metrics, id);
+        let (stations, travel) = whereabouts(metrics, id, ranks);
         mentions.push(match vertex.operator {
             _ if text.len() > LONGEST_INLINE && !stations.is_empty() => format!("#{}", operators.len()),
             Operator::Binary(..) | Operator::Unary(Unary::Not, _) => format!("({text})"),
@@ -72,7 +72,7 @@ fn names(metrics: &MetricSet, id: Id) -> Vec<String> {
     named.chain(keeps).chain(alerts).filter(|(_, value)| *value == id).map(|(name, _)| name.to_owned()).collect()
 }
 
-fn whereabouts(metrics: &MetricSet, id: Id) -> (Vec<Station>, Vec<Travel>) {
+fn whereabouts(metrics: &MetricSet, id: Id, ranks: u32) -> (Vec<Station>, Vec<Travel>) {
     let placement = metrics.placement();
     let (mut stations, mut travel) = (Vec::new(), Vec::new());
     if placement.on_ranks.iter().flatten().any(|one| *one == id) {
@@ -80,7 +80,7 @@ fn whereabouts(metrics: &MetricSet, id: Id) -> (Vec<Station>, Vec<Travel>) {
     }
     if let Some(ascent) = placement.ascents.iter().flatten().find(|ascent| ascent.id == id) {
         stations.push(Station::Teams(ascent.grouping));
-        travel.push(Travel::Up(Partial::bytes(ascent.kind, u32::MAX)));
+        travel.push(Travel::Up(Partial::bytes(ascent.kind, ranks)));
     }
     if placement.multicasts.iter().flatten().any(|(one, _)| *one == id) {
         travel.push(Travel::Multicast);

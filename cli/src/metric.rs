@@ -1,0 +1,124 @@
+//! `rankfold metric add`: asks the root of a running job to evaluate more statements.
+
+use crate::report::print_with;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rankfold_archive::{Run, paths};
+use rankfold_reducer::metrics::MetricSet;
+use rankfold_reducer::units::WindowNumber;
+use rankfold_report::text::{printable, seconds};
+use rankfold_settings::Settings;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use tempfile::NamedTempFile;
+
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add statements on all ranks from the same window, and say which
+    Add(Addition),
+}
+
+#[derive(clap::Args)]
+struct Addition {
+    /// The directory of a running job
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+    /// Statements such as 'NAME = EXPR', each in quotes
+    #[arg(value_name = "TEXT", required_unless_present = "metrics_file")]
+    statements: Vec<String>,
+    /// A file of statements, which come before those given as text
+    #[arg(long, value_name = "FILE")]
+    metrics_file: Option<PathBuf>,
+    /// How long to wait for the job's answer
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    wait: u32,
+}
+
+pub fn run(Args { action: Action::Add(addition) }: Args) -> Result<ExitCode> {
+    let Addition { directory, statements, metrics_file, wait } = addition;
+    let text = Settings { metrics: statements.join("\n"), metrics_file, ..Settings::default() }.metric_statements()?;
+    let run = Run::open(&directory)?;
+    ensure_running(&run)?;
+    let before = metrics_in_force(&run)?;
+    let after = before.extended(&text)?;
+    ensure!(after.statements() > before.statements(), "there is no statement to add");
+    let known = before.warnings(&run.manifest().calls);
+    for warning in after.warnings(&run.manifest().calls).iter().filter(|warning| !known.contains(warning)) {
+        eprintln!("rankfold: {warning}");
+    }
+
+    let request = leave_request(&directory, &text)
+        .with_context(|| format!("cannot leave a request in {}", paths::requests(&directory).display()))?;
+    let first = await_answer(&directory, &request, Duration::from_secs(wait.into()))?;
+    let names: Vec<_> = after.names().skip(before.names().count()).collect();
+    let what = if names.is_empty() { "Added".to_owned() } else { format!("Added {}", printable(&names.join(", "))) };
+    let start = seconds(first.start(run.manifest().interval).seconds());
+    print_with(|out| writeln!(out, "{what} from window {}, which starts {start} into the run.", first.0))
+}
+
+/// The statements that a run started with, and those that it has accepted since.
+pub fn metrics_in_force(run: &Run) -> Result<MetricSet> {
+    let mut accepted = run.metric_changes().iter().filter(|change| change.outcome.is_ok());
+    MetricSet::parse(&run.manifest().metrics)
+        .and_then(|first| accepted.try_fold(first, |so_far, change| so_far.extended(&change.statements)))
+        .context("the run's own metrics cannot be read")
+}
+
+fn ensure_running(run: &Run) -> Result<()> {
+    let directory = run.directory().display();
+    let ended = run.is_complete() || run.statuses().iter().any(|status| status.ending.is_some());
+    ensure!(!ended, "the job in {directory} has ended; metrics can be added only while it runs");
+    ensure!(run.manifest().exchanged, "the ranks in {directory} share no communicator, so nothing can reach them");
+    Ok(())
+}
+
+/// Returns the request's name. The file appears whole, under a name that nobody else has.
+fn leave_request(directory: &Path, text: &str) -> io::Result<String> {
+    let folder = paths::requests(directory);
+    fs::create_dir_all(&folder)?;
+    let mut draft = NamedTempFile::with_prefix_in("request-", &folder)?;
+    draft.write_all(text.as_bytes())?;
+    let name = draft.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+    draft.persist(request_path(directory, &name))?;
+    Ok(name)
+}
+
+fn request_path(directory: &Path, request: &str) -> PathBuf {
+    paths::requests(directory).join(request).with_extension(paths::REQUEST_EXTENSION)
+}
+
+fn await_answer(directory: &Path, request: &str, patience: Duration) -> Result<WindowNumber> {
+    let began = Instant::now();
+    loop {
+        let looked = Instant::now();
+        let run = Run::open(directory)?;
+        if let Some(change) = run.metric_changes().iter().find(|change| change.request == request) {
+            let refusal =
+                |reason: String| anyhow!("the job refused: {}", printable(reason.lines().next().unwrap_or("")));
+            return change.outcome.clone().map_err(refusal);
+        }
+        if let Err(ended) = ensure_running(&run) {
+            // If the root took the request after all, there is nothing to remove.
+            let _ = fs::remove_file(request_path(directory, request));
+            return Err(ended);
+        }
+        if began.elapsed() >= patience {
+            bail!(
+                "no answer after {} s. The request stands: if the job is alive, rank 0 takes it when it next enters MPI",
+                patience.as_secs()
+            );
+        }
+        // A long timeline takes a while to read, on a file system that the job needs too.
+        std::thread::sleep(POLL.max(4 * looked.elapsed()));
+    }
+}
