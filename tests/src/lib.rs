@@ -13,6 +13,7 @@
 //! The product is the `rankfold` and `librankfold.so` that `cargo build` made in the tests' profile.
 //! `RANKFOLD_TEST_MPIS` chooses other MPIs: see [`Mpi::all`].
 
+mod browser;
 mod compile;
 mod job;
 mod mpi;
@@ -21,6 +22,7 @@ mod product;
 mod results;
 mod turn;
 
+pub use browser::Browser;
 pub use compile::{marked_line, marked_site, source};
 pub use job::{Job, Launch, Running};
 pub use mpi::{Family, Mpi, find_program, missing, require_program};

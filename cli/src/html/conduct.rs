@@ -43,7 +43,7 @@ impl ConductSum {
     /// Each amount for one second of one rank.
     pub fn rates(&self) -> [f64; PARTS + 5] {
         let mut rates = self.amounts.map(|amount| if amount > 0.0 { rounded(amount / self.wall_seconds) } else { 0.0 });
-        rates[..PARTS].iter_mut().for_each(|share| *share = (*share * 1000.0).round() / 1000.0);
+        rates[..PARTS].iter_mut().for_each(|share| *share = (*share * 1e4).round() / 1e4);
         rates
     }
 }

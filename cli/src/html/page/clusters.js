@@ -32,8 +32,8 @@ function differences(rates, typical) {
     const doublings = Math.abs(Math.log2((rates[at] + 10) / (typical[at] + 10)));
     return { name, at, format, size: doublings < 0.5 ? 0 : Math.min(0.3, doublings / 10) };
   });
-  // Computation wins the tie with the waiting that mirrors it.
-  shares[0].size *= 1.5;
+  // Work wins the tie with the waiting that mirrors it.
+  for (const share of shares) if (["computation", "io"].includes(PARTS[share.at].colour)) share.size *= 1.6;
   const largest = [...shares, ...amounts].filter(({ size }) => size >= 0.015).sort((a, b) => b.size - a.size);
   /** @type {(difference: (typeof largest)[0]) => string} */
   const words = ({ name, at, format }) => `${name} ${format(rates[at])} against ${format(typical[at])}.`;

@@ -14,6 +14,8 @@ const FIRST_LETTER = "A".charCodeAt(0);
 /** In pixels: the side of a block that stands for several cells, and the radius of a lone rank's mark. */
 const BLOCK = 4;
 const MARK = 3.5;
+/** More would hide the map. */
+const MOST_MARKS = 100;
 
 /**
  * @param {Data} data
@@ -38,8 +40,9 @@ export function showMap(data, time, ranks, selected) {
         "Each rank, top to bottom, has the colour of its cluster in each window.",
         isSummary && "Summarised: a block has the colour of most of its ranks, and a dot in that of the most unusual.",
         map.ranksPerRow * load.windowsPerColumn > 1 && `The finest cell on this page is ${cell}.`,
-        marked && "Rings mark single ranks in very small clusters.",
-        map.loneLeftOut > 0 && `The ${count(map.loneLeftOut)} mildest of those have no ring.`,
+        marked > 0 && "Rings mark single ranks in very small clusters.",
+        marked > MOST_MARKS && `Only the ${MOST_MARKS} most unusual in view have one; zoom in for the rest.`,
+        map.loneLeftOut > 0 && `The ${count(map.loneLeftOut)} mildest in the run are shown only as dots.`,
       );
       fill("map-note", note);
     },
@@ -141,13 +144,15 @@ function drawCells(chart, data) {
  * @param {Chart} chart
  * @param {Data} data
  */
-function loneMarks(chart, { map, load }) {
+function loneMarks(chart, { map, load, clusters }) {
   const isBinned = map.ranksPerRow * load.windowsPerColumn > 1;
   return map.lone.flatMap((lone) => {
-    const [rank, , start, end] = lone;
+    const [rank, contrast, start, end] = lone;
     const [left, right, top, bottom] = [chart.xOf(start), chart.xOf(end), chart.yOf(rank), chart.yOf(rank + 1)];
     const isInView = right > 0 && left < chart.width && bottom > 0 && top < chart.height;
-    const isPlain = !isBinned && Math.min(right - left, bottom - top) >= BLOCK;
+    const [width, height] = [right - left, bottom - top];
+    const isMild = clusters.contrasts[contrast].strength === 0;
+    const isPlain = !isBinned && Math.min(width, height) >= (isMild ? 1 : BLOCK);
     return isInView && !isPlain ? [{ lone, left, right, y: clamp((top + bottom) / 2, MARK, chart.height - MARK) }] : [];
   });
 }
@@ -155,7 +160,7 @@ function loneMarks(chart, { map, load }) {
 /**
  * @param {Chart} chart
  * @param {Data} data
- * @returns {boolean} Whether there were any.
+ * @returns {number} How many there are in view.
  */
 function drawLoneRanks(chart, data) {
   const { pen } = chart;
@@ -167,7 +172,7 @@ function drawLoneRanks(chart, data) {
     return !places.has(place) && places.add(place);
   });
   pen.strokeStyle = colour("text");
-  for (const { lone, left, right, y } of marks.reverse()) {
+  for (const { lone, left, right, y } of marks.slice(0, MOST_MARKS).reverse()) {
     const width = Math.max(right - left, 2 * MARK);
     pen.beginPath();
     pen.roundRect((left + right - width) / 2, y - MARK, width, 2 * MARK, MARK);
@@ -175,7 +180,7 @@ function drawLoneRanks(chart, data) {
     pen.fill();
     pen.stroke();
   }
-  return marks.length > 0;
+  return marks.length;
 }
 
 /** @type {(chart: Chart, span: {start: number, end: number}) => void} */

@@ -54,7 +54,7 @@ export function showFindings({ findings, wallSeconds, complete }, reveal) {
         "div",
         {},
         element("div", { className: "big" }, seconds(saving)),
-        element("div", { className: "note" }, finding.kind === "stall" ? share : `at most, ${share}`),
+        element("div", { className: "note" }, finding.kind === "stall" ? share : `${share}, at most`),
       ),
       element("div", {}, element("h3", {}, finding.name), element("p", {}, finding.text)),
       element("button", { onclick: () => reveal(finding.start_seconds, finding.end_seconds) }, "Show when"),

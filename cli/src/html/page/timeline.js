@@ -86,7 +86,7 @@ class Timeline {
   arrange(view) {
     this.view = view;
     this.rows = chooseRows(this.lanes, view, this.isWanted, this.data.map.lone);
-    this.rowHeight = clamp(Math.floor(520 / this.rows.length), 3, 30);
+    this.rowHeight = clamp(Math.floor(400 / this.rows.length), 3, 30);
     this.exact = this.lanes.exactPixels(view);
     this.amounts = this.rows.map((row) => this.lanes.partsByPixel(row.lanes, view, this.exact));
     return this.top + Math.max(1, this.rows.length) * this.rowHeight;
@@ -99,6 +99,8 @@ class Timeline {
   /** @param {Chart} chart */
   draw(chart) {
     const palette = PARTS.map((part) => rgb(part.colour));
+    chart.pen.fillStyle = colour("page");
+    this.rows.forEach((_, row) => chart.pen.fillRect(0, this.top + row * this.rowHeight, chart.width, this.barHeight));
     chart.raster((box) =>
       this.amounts.forEach((amounts, row) => {
         for (let x = 0; x < chart.width; x++) {

@@ -1,0 +1,53 @@
+//! The page of real jobs.
+
+use crate::page::Page;
+use crate::{HOSTILE, HOSTILE_SHOWN};
+use rankfold_tests::{Mpi, marked_site, report};
+use std::fs;
+
+#[test]
+fn a_real_job_shows_its_slow_rank_and_line_and_its_names_stay_text() {
+    let Some(mpi) = Mpi::any() else { return };
+    let scratch = tempfile::tempdir().unwrap();
+    let program = scratch.path().join(HOSTILE);
+    fs::copy(mpi.compile("watched.c"), &program).unwrap();
+    let closer = "</script></title></noscript><script>alert(2)</script>";
+    let job = mpi.job(4, &program).args([HOSTILE, "20", closer]).env("RANKFOLD_INTERVAL", "250ms");
+    let metrics = "sends = sum(count(\"MPI_Send\")) by program; alert when sum(count(\"<b>*\")) < 1";
+    let job = job.env("RANKFOLD_METRICS", metrics).run();
+    let Some(mut page) = Page::of(&job.run_directory()) else { return };
+
+    page.assert_says("#findings li", "Rank 1 ");
+    page.assert_says("#findings li", &marked_site("watched.c", "reduce"));
+    assert!(page.key_at("#map", (0.4, 1.5 / 4.0)).starts_with("Computes much more"));
+    assert_eq!(page.column("#peers-table", "Messages"), ["20"]);
+    page.assert_says("#sites", &marked_site("watched.c", "send"));
+
+    page.assert_says("h1", closer);
+    assert_eq!(page.browser.evaluate("document.title"), format!("{HOSTILE_SHOWN} · rankfold"));
+    assert!(page.column("#files", "File").iter().any(|file| file.ends_with(HOSTILE_SHOWN)));
+    assert_eq!(page.column("#regions", "Region"), [HOSTILE_SHOWN]);
+    assert_eq!(page.column("#metric-table", "Group"), [HOSTILE_SHOWN]);
+    page.assert_says("#alert-table", "<b>*");
+    page.type_into("#timeline-ranks", "1");
+    let mut tooltips = (1..10).map(|step| page.hover("#timeline", (f64::from(step) / 10.3, 0.5)));
+    assert!(tooltips.any(|tooltip| tooltip.contains(&format!("In region {HOSTILE_SHOWN}"))));
+    let elements = "[...document.querySelectorAll('img, b, script:not([id^=data-])')].map(it => it.localName).join()";
+    assert_eq!(page.browser.evaluate(elements), "script");
+    page.assert_quiet();
+}
+
+#[test]
+fn a_job_killed_in_a_hang_shows_where_each_rank_was_stuck() {
+    let Some(mpi) = Mpi::any() else { return };
+    let mut job = mpi.job(4, mpi.compile("hang.c")).env("RANKFOLD_INTERVAL", "200ms").start();
+    job.wait_for_file("run/status");
+    job.wait_until("three stalls", |job| report(&job.run_directory())["stalls"].as_array().unwrap().len() == 3);
+    job.signal_all(libc::SIGKILL);
+    let job = job.wait();
+    let Some(mut page) = Page::of(&job.run_directory()) else { return };
+    page.assert_says("header", "This run is incomplete.");
+    page.assert_says("#findings", &format!("2 in MPI_Recv from 0 at {}", marked_site("hang.c", "receive")));
+    page.assert_says("#findings", &format!("0-1 in MPI_Barrier at {}", marked_site("hang.c", "barrier")));
+    page.assert_quiet();
+}

@@ -1,0 +1,11 @@
+//! The HTML report in a real browser, and `rankfold top` in a real terminal.
+
+mod html_jobs;
+mod html_simulated;
+mod page;
+mod top;
+
+/// Names that would run a script, fetch an image or drive a terminal if they were not kept as text.
+const HOSTILE: &str = "<img src=x onerror=alert(1)><!--<script>@@script@@&amp;\"'\u{1b}[2J";
+/// How the views show it.
+const HOSTILE_SHOWN: &str = "<img src=x onerror=alert(1)><!--<script>@@script@@&amp;\"'\\u{1b}[2J";
