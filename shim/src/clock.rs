@@ -1,0 +1,179 @@
+//! Reads the processor's counter now, and turns its ticks into time later.
+
+use rankfold_reducer::units::Nanos;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A raw reading of the counter, or of the monotonic clock where the counter is unreliable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticks(pub u64);
+
+/// Nanoseconds on this process's monotonic clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instant(pub i64);
+
+static USE_COUNTER: AtomicBool = AtomicBool::new(false);
+
+impl Ticks {
+    #[inline(always)]
+    pub fn now() -> Self {
+        if USE_COUNTER.load(Relaxed) { Self(counter::read()) } else { Self::from_system() }
+    }
+
+    #[cold]
+    fn from_system() -> Self {
+        Self(Instant::now().0 as u64)
+    }
+}
+
+impl Instant {
+    pub const NEVER: Self = Self(i64::MAX);
+
+    pub fn now() -> Self {
+        Self(read_clock(libc::CLOCK_MONOTONIC).0)
+    }
+
+    #[inline(always)]
+    pub fn since(self, earlier: Self) -> Nanos {
+        Nanos(self.0.wrapping_sub(earlier.0))
+    }
+
+    pub fn plus(self, duration: Nanos) -> Self {
+        Self(self.0.saturating_add(duration.0))
+    }
+}
+
+pub fn read_clock(clock: libc::clockid_t) -> Nanos {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Nanos(time.tv_sec * 1_000_000_000 + time.tv_nsec)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod counter {
+    #[inline(always)]
+    pub fn read() -> u64 {
+        // SAFETY: every x86-64 processor has the instruction.
+        unsafe { std::arch::x86_64::_rdtsc() }
+    }
+
+    /// The kernel withdraws the counter as a clock source if it varies in rate or between sockets.
+    pub fn is_reliable() -> bool {
+        let sources = std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+        sources.is_ok_and(|sources| sources.split_whitespace().any(|source| source == "tsc"))
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod counter {
+    #[inline(always)]
+    pub fn read() -> u64 {
+        let ticks;
+        // SAFETY: Linux lets user code read the virtual counter.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
+        ticks
+    }
+
+    /// The architecture fixes its rate and shares it among cores.
+    pub fn is_reliable() -> bool {
+        true
+    }
+}
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy, Default)]
+struct Pair {
+    ticks: Ticks,
+    instant: Instant,
+}
+
+impl Pair {
+    /// The tightest of a few tries, since the thread may be interrupted between the reads.
+    fn now() -> Self {
+        let attempt = |_| {
+            let (before, instant, after) = (Ticks::now(), Instant::now(), Ticks::now());
+            let width = after.0.wrapping_sub(before.0);
+            (width, Self { ticks: Ticks(before.0.wrapping_add(width / 2)), instant })
+        };
+        (0..3).map(attempt).min_by_key(|(width, _)| *width).unwrap_or_default().1
+    }
+}
+
+static ORIGIN: OnceLock<Pair> = OnceLock::new();
+
+/// Chooses the source of ticks. The rate is learnt as time passes, so nothing sleeps.
+pub fn start() {
+    ORIGIN.get_or_init(|| {
+        USE_COUNTER.store(counter::is_reliable(), Relaxed);
+        Pair::now()
+    });
+}
+
+/// Converts ticks by a recent pair of readings and the rate since the library was loaded.
+#[derive(Clone, Copy, Default)]
+pub struct Scale {
+    anchor: Pair,
+    /// Nanoseconds a tick, times 2^56.
+    rate: i64,
+    /// For how many ticks after the anchor the rate may be trusted.
+    reach: u64,
+}
+
+impl Scale {
+    const RATE_ONE: f64 = (1u64 << 56) as f64;
+    const MAX_REACH: u64 = 1 << 22;
+
+    /// Makes the scale good for all ticks up to `now`.
+    pub fn cover(&mut self, now: Ticks) {
+        if now.0.saturating_sub(self.anchor.ticks.0) < self.reach {
+            return;
+        }
+        let origin = ORIGIN.get().copied().unwrap_or_default();
+        self.anchor = Pair::now();
+        let baseline = self.anchor.ticks.0.saturating_sub(origin.ticks.0).max(1);
+        let elapsed = self.anchor.instant.since(origin.instant).0.max(1);
+        self.rate = (elapsed as f64 / baseline as f64 * Self::RATE_ONE) as i64;
+        self.reach = baseline.min(Self::MAX_REACH);
+    }
+
+    #[inline(always)]
+    pub fn instant(&self, ticks: Ticks) -> Instant {
+        let distance = (ticks.0.wrapping_sub(self.anchor.ticks.0) as i64) << 8;
+        Instant(self.anchor.instant.0.wrapping_add(((i128::from(distance) * i128::from(self.rate)) >> 64) as i64))
+    }
+
+    pub fn ticks_in(&self, duration: Nanos) -> u64 {
+        (duration.0 as f64 * Self::RATE_ONE / self.rate as f64) as u64
+    }
+}
+
+/// What the two clock reads of one call cost here.
+pub fn nanos_for_two_reads() -> f64 {
+    const READS: u32 = 128;
+    let attempt = |_| {
+        let began = Instant::now();
+        for _ in 0..READS {
+            std::hint::black_box(Ticks::now());
+        }
+        Instant::now().since(began).0
+    };
+    (0..3).map(attempt).min().unwrap_or(0) as f64 * 2.0 / f64::from(READS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_convert_to_the_monotonic_time_at_which_they_were_read() {
+        start();
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        let (before, ticks, after) = (Instant::now(), Ticks::now(), Instant::now());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        let mut scale = Scale::default();
+        scale.cover(Ticks::now());
+        let slack = 20_000;
+        assert!((before.0 - slack..=after.0 + slack).contains(&scale.instant(ticks).0));
+    }
+}

@@ -1,0 +1,101 @@
+//! Keeps rankfold's own troubles away from the job: warnings, and panics that stop only the recording.
+
+use crate::lifecycle::Phase;
+use crate::wait::lock;
+use rankfold_report::text::printable;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const MAX_FAULTS: usize = 8;
+
+static FAULTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static WARNED: AtomicBool = AtomicBool::new(false);
+static SILENT: AtomicBool = AtomicBool::new(false);
+
+/// Writes to standard error in one piece. A closed or full stream is not ours to report.
+pub fn print(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+pub fn say(message: &str) {
+    print(&format!("rankfold: {}\n", printable(message)));
+}
+
+/// Leaves this rank's notes for rank 0 to tell, so that a fault on all ranks is one warning.
+pub fn leave_warnings_to_root() {
+    SILENT.store(true, Relaxed);
+}
+
+/// Says `message` unless this rank has warned already.
+pub fn warn(message: &str) {
+    if !WARNED.swap(true, Relaxed) {
+        say(message);
+    }
+}
+
+/// Notes something that cost data. The report lists it.
+pub fn note(message: String) {
+    if !SILENT.load(Relaxed) {
+        warn(&message);
+    }
+    let mut faults = lock(&FAULTS);
+    if faults.len() < MAX_FAULTS && !faults.contains(&message) {
+        faults.push(message);
+    }
+}
+
+pub fn notes() -> Vec<String> {
+    lock(&FAULTS).clone()
+}
+
+/// This library has its own copy of `std`, so the hook is not that of a Rust program.
+pub fn install_panic_hook() {
+    panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" at {}:{}", place.file(), place.line()));
+        let cause = panic.payload().downcast_ref::<String>().map(String::as_str);
+        let cause = cause.or(panic.payload().downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let message = format!(
+            "internal error{} ({cause}): this rank's recording stops, and the job goes on",
+            place.unwrap_or_default()
+        );
+        warn(&message);
+        note(message);
+    }));
+}
+
+/// Runs rankfold's own code. `work` must not call the program's: a foreign exception cannot be caught.
+#[inline(always)]
+pub fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| Phase::Failed.enter()).ok()
+}
+
+/// Runs `work` and puts `errno` back, because the program may be about to read it.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the pointer is this thread's errno, valid for as long as the thread.
+    let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *errno = saved };
+    result
+}
+
+/// Runs work that is off the hot path: it may make system calls and may panic.
+#[inline(never)]
+pub fn aside<T>(work: impl FnOnce() -> T) -> Option<T> {
+    // A thread must not be cancelled at one of our system calls, while it holds our locks.
+    let mut before = 0;
+    // SAFETY: it writes the thread's old state to `before`.
+    unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut before) };
+    let result = keeping_errno(|| contain(work));
+    // SAFETY: it restores a state that it reported.
+    unsafe { pthread_setcancelstate(before, std::ptr::null_mut()) };
+    result
+}
+
+const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+
+unsafe extern "C-unwind" {
+    fn pthread_setcancelstate(state: libc::c_int, before: *mut libc::c_int) -> libc::c_int;
+}

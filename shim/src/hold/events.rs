@@ -1,0 +1,306 @@
+//! Holds chunks until their window's verdict says whether they go to disk.
+
+use super::{Budget, Extent};
+use crate::clock::Instant;
+use rankfold_archive::chunk::Chunk;
+use rankfold_reducer::exchange::Verdict;
+use rankfold_reducer::units::{Nanos, WindowNumber};
+use rankfold_settings::Trace;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub enum Body {
+    Raw(Arc<Chunk>),
+    /// A frame, ready to be appended to a file.
+    Packed(Arc<Vec<u8>>),
+    Spilled(Extent),
+}
+
+/// A chunk's place in the order of arrival.
+pub type Serial = u64;
+
+/// A chunk that has no body any more was dropped for lack of room; it is lost if it is to be kept.
+struct Waiting {
+    first_window: WindowNumber,
+    span: Range<Nanos>,
+    calls: u64,
+}
+
+struct Policy {
+    trace: Trace,
+    epoch: Instant,
+    interval: Nanos,
+}
+
+pub struct Events {
+    /// `None` before MPI starts.
+    policy: Option<Policy>,
+    /// By last window. That of the latest verdict stays, in case the next asks for a lead-in.
+    waiting: BTreeMap<(WindowNumber, Serial), Waiting>,
+    /// To be written, with the number of calls in each.
+    outbox: VecDeque<(Serial, u64)>,
+    bodies: BTreeMap<Serial, Body>,
+    next_serial: Serial,
+    raw_bytes: usize,
+    packed_bytes: usize,
+    spilled_chunks: usize,
+    first_undecided: WindowNumber,
+    last_kept: Option<WindowNumber>,
+    /// Calls that should be in the trace.
+    owed: u64,
+    has_dropped: bool,
+    is_closed: bool,
+}
+
+impl Events {
+    /// What the maps take for one chunk.
+    const BOOKKEEPING_BYTES: usize = 192;
+
+    pub const fn new() -> Self {
+        Self {
+            policy: None,
+            waiting: BTreeMap::new(),
+            outbox: VecDeque::new(),
+            bodies: BTreeMap::new(),
+            next_serial: 0,
+            raw_bytes: 0,
+            packed_bytes: 0,
+            spilled_chunks: 0,
+            first_undecided: WindowNumber(0),
+            last_kept: None,
+            owed: 0,
+            has_dropped: false,
+            is_closed: false,
+        }
+    }
+
+    /// Puts the chunks from before MPI started on the job's clock, and under its policy.
+    pub fn start(&mut self, trace: Trace, epoch: Instant, interval: Nanos) {
+        self.policy = Some(Policy { trace, epoch, interval });
+        for ((window, serial), early) in std::mem::take(&mut self.waiting) {
+            match self.remove_body(serial) {
+                Some(Body::Raw(chunk)) => self.offer(Arc::unwrap_or_clone(chunk), window..=window),
+                _ => self.file(window, serial, Waiting { span: Nanos::ZERO..Nanos::ZERO, ..early }),
+            }
+        }
+    }
+
+    /// Later chunks are counted in the totals only.
+    pub fn close(&mut self) {
+        self.is_closed = true;
+        for (_, serial) in std::mem::take(&mut self.waiting).into_keys() {
+            self.remove_body(serial);
+        }
+    }
+
+    pub(super) fn offer(&mut self, mut chunk: Chunk, windows: RangeInclusive<WindowNumber>) {
+        if self.is_closed {
+            return;
+        }
+        let (header, (first_window, last_window)) = (&mut chunk.header, windows.into_inner());
+        if let Some(policy) = &self.policy {
+            header.start = Instant(header.start.0).since(policy.epoch);
+            header.end = Instant(header.end.0).since(policy.epoch);
+        }
+        let waiting = Waiting { first_window, span: header.start..header.end, calls: header.calls };
+        let serial = self.next_serial;
+        self.next_serial += 1;
+        if self.bytes() + chunk.bytes_in_memory() <= Budget::get().events {
+            self.insert_body(serial, Body::Raw(Arc::new(chunk)));
+        } else {
+            self.has_dropped = true;
+        }
+        self.file(last_window, serial, waiting);
+    }
+
+    fn file(&mut self, last_window: WindowNumber, serial: Serial, chunk: Waiting) {
+        match self.policy.as_ref().map(|policy| policy.trace) {
+            Some(Trace::All) => self.release(serial, &chunk, true),
+            Some(Trace::None) => self.release(serial, &chunk, false),
+            _ if last_window < self.first_undecided => {
+                self.release(serial, &chunk, self.last_kept >= Some(chunk.first_window))
+            }
+            _ => {
+                let is_full = self.bytes() > Budget::get().events && !self.bodies.contains_key(&serial);
+                let mut latest =
+                    self.waiting.last_entry().filter(|latest| is_full && !self.bodies.contains_key(&latest.key().1));
+                match &mut latest {
+                    // With no room even for a note, the calls join those dropped before and share their verdict.
+                    Some(latest) => latest.get_mut().calls += chunk.calls,
+                    None => drop(self.waiting.insert((last_window, serial), chunk)),
+                }
+            }
+        }
+    }
+
+    pub fn apply(&mut self, verdict: &Verdict) {
+        let Some(policy) = &self.policy else { return };
+        let (Range { start: first, end }, last_kept_before) = (verdict.windows.clone(), self.last_kept);
+        let start = first.start(policy.interval);
+        let due: Vec<_> = self.waiting.range(..(end, 0)).map(|(key, _)| *key).collect();
+        for key @ (last_window, serial) in due {
+            let chunk = &self.waiting[&key];
+            let is_held_back = last_window < first;
+            let keep = if is_held_back {
+                verdict.lead_in > Nanos::ZERO && chunk.span.end > start - verdict.lead_in
+            } else {
+                let is_lead_out = verdict.lead_out > Nanos::ZERO && chunk.span.start < start + verdict.lead_out;
+                verdict.keep || is_lead_out || last_kept_before >= Some(chunk.first_window)
+            };
+            if (keep || is_held_back)
+                && let Some(chunk) = self.waiting.remove(&key)
+            {
+                self.release(serial, &chunk, keep);
+            }
+        }
+        self.first_undecided = end;
+        if verdict.keep {
+            self.last_kept = Some(WindowNumber(end.0.saturating_sub(1)));
+        }
+    }
+
+    fn release(&mut self, serial: Serial, chunk: &Waiting, keep: bool) {
+        if !keep {
+            self.remove_body(serial);
+            return;
+        }
+        self.owed += chunk.calls;
+        if self.bodies.contains_key(&serial) {
+            self.outbox.push_back((serial, chunk.calls));
+        }
+    }
+
+    /// The next chunk for the trace, and how many calls it holds.
+    pub fn next_to_write(&mut self) -> Option<(Body, u64)> {
+        let (serial, calls) = self.outbox.pop_front()?;
+        Some((self.remove_body(serial)?, calls))
+    }
+
+    pub fn has_any_to_write(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    /// The chunks that have no verdict or were passed over by the latest, newest first.
+    pub fn latest_waiting(&self, count: usize) -> Vec<Body> {
+        self.waiting.keys().rev().map_while(|(_, serial)| self.bodies.get(serial).cloned()).take(count).collect()
+    }
+
+    /// Most chunks are dropped at their verdict, so a few are not worth compressing.
+    pub fn wants_packing(&self) -> bool {
+        self.policy.is_some() && self.raw_bytes > (Budget::get().events / 8).min(1 << 20)
+    }
+
+    /// Whether the background thread is so far behind that the program's threads should help.
+    pub fn needs_help_packing(&self) -> bool {
+        self.policy.is_some() && self.raw_bytes > Budget::get().events / 4
+    }
+
+    /// One that nobody else is compressing.
+    pub fn next_to_pack(&self) -> Option<(Serial, Arc<Chunk>)> {
+        self.bodies.iter().rev().find_map(|(serial, body)| match body {
+            Body::Raw(chunk) if Arc::strong_count(chunk) == 1 => Some((*serial, chunk.clone())),
+            _ => None,
+        })
+    }
+
+    pub fn next_to_spill(&self) -> Option<(Serial, Arc<Vec<u8>>)> {
+        if self.packed_bytes == 0 || self.bytes() <= Budget::get().events / 2 {
+            return None;
+        }
+        self.bodies.iter().rev().find_map(|(serial, body)| match body {
+            Body::Packed(frame) => Some((*serial, frame.clone())),
+            _ => None,
+        })
+    }
+
+    /// Gives a chunk a smaller body, unless it has left in the meantime.
+    pub fn shrink(&mut self, serial: Serial, body: Body) {
+        if self.remove_body(serial).is_some() {
+            self.insert_body(serial, body);
+        }
+    }
+
+    pub fn uses_spill_file(&self) -> bool {
+        self.spilled_chunks > 0
+    }
+
+    pub fn owed(&self) -> u64 {
+        self.owed
+    }
+
+    /// Of the calls that are owed, those that are still on their way to the disk.
+    pub fn unwritten(&self) -> u64 {
+        self.outbox.iter().map(|(_, calls)| calls).sum()
+    }
+
+    pub fn has_dropped(&self) -> bool {
+        self.has_dropped
+    }
+
+    fn bytes(&self) -> usize {
+        self.raw_bytes + self.packed_bytes + (self.waiting.len() + self.outbox.len()) * Self::BOOKKEEPING_BYTES
+    }
+
+    fn gauge(&mut self, body: &Body) -> (&mut usize, usize) {
+        match body {
+            Body::Raw(chunk) => (&mut self.raw_bytes, chunk.bytes_in_memory()),
+            Body::Packed(frame) => (&mut self.packed_bytes, frame.len()),
+            Body::Spilled(_) => (&mut self.spilled_chunks, 1),
+        }
+    }
+
+    fn insert_body(&mut self, serial: Serial, body: Body) {
+        let (gauge, amount) = self.gauge(&body);
+        *gauge += amount;
+        self.bodies.insert(serial, body);
+    }
+
+    fn remove_body(&mut self, serial: Serial) -> Option<Body> {
+        let body = self.bodies.remove(&serial)?;
+        let (gauge, amount) = self.gauge(&body);
+        *gauge -= amount;
+        Some(body)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rankfold_archive::chunk::Header;
+
+    const INTERVAL: i64 = 100;
+
+    /// Offers chunks that span these times, and returns the positions of those that the verdicts keep.
+    fn kept(spans: &[(i64, i64)], verdicts: &[(bool, i64, i64)]) -> Vec<u64> {
+        let mut events = Events::new();
+        events.start(Trace::Representatives, Instant(0), Nanos(INTERVAL));
+        for (calls, (start, end)) in (0..).zip(spans) {
+            let header = Header { start: Nanos(*start), end: Nanos(*end), calls, ..Header::default() };
+            let window = |time: &i64| WindowNumber((time / INTERVAL) as u64);
+            events.offer(Chunk { header, ..Chunk::default() }, window(start)..=window(end));
+        }
+        for (window, (keep, lead_in, lead_out)) in (0..).map(WindowNumber).zip(verdicts) {
+            let (lead_in, lead_out) = (Nanos(*lead_in), Nanos(*lead_out));
+            events.apply(&Verdict { windows: window..window.next(), keep: *keep, lead_in, lead_out });
+        }
+        std::iter::from_fn(|| events.next_to_write()).map(|(_, calls)| calls).collect()
+    }
+
+    #[test]
+    fn a_verdict_decides_on_its_own_window() {
+        assert_eq!(kept(&[(0, 90), (100, 190), (200, 290)], &[(false, 0, 0), (true, 0, 0), (false, 0, 0)]), [1]);
+    }
+
+    #[test]
+    fn a_call_is_kept_if_any_window_that_it_spans_is() {
+        assert_eq!(kept(&[(0, 40), (50, 250), (260, 290)], &[(false, 0, 0), (true, 0, 0), (false, 0, 0)]), [1]);
+    }
+
+    #[test]
+    fn margins_keep_the_chunks_that_they_touch() {
+        let spans = [(0, 40), (40, 90), (100, 190), (200, 240), (240, 290)];
+        assert_eq!(kept(&spans, &[(false, 0, 0), (true, 20, 0), (false, 0, 20)]), [1, 2, 3]);
+    }
+}

@@ -1,0 +1,12 @@
+//! The library's exported functions, and the path from a call to its record.
+
+mod mpi;
+mod probes;
+pub mod span;
+pub mod thread;
+
+/// At load, before any call is recorded.
+pub fn start() {
+    thread::watch_exits_and_forks();
+    mpi::entries::correct_linking();
+}

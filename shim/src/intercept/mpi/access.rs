@@ -1,0 +1,48 @@
+//! What one-sided calls and MPI-IO move.
+
+use super::call::{Call, Object};
+use super::objects;
+use super::operation::Sides;
+use crate::abi::Handle;
+use crate::calls::spec::{Arg, Effect};
+use crate::ledger::definitions;
+use crate::record::Facts;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+/// The number of the file that an MPI-IO call is about, or 0. `closing` is a handle that it frees.
+pub fn file_of(call: &Call, closing: Option<Handle>) -> u32 {
+    if call.has(Arg::File) {
+        objects::file(call.handle(Arg::File).to_c(call.mpi, Object::File))
+    } else if let Some(file) = closing {
+        objects::file(file)
+    } else {
+        let number =
+            std::path::absolute(OsStr::from_bytes(call.text())).map_or(0, |path| definitions::file_number(&path));
+        definitions::mark_mpi_file(number);
+        number
+    }
+}
+
+/// Also of the calls that move nothing.
+pub fn facts(sides: &Sides<'_>) -> Facts {
+    let call = sides.call;
+    if sides.is_null(Arg::Dest) {
+        return sides.nothing();
+    }
+    let operand = || sides.bytes(Arg::Count, Arg::Type);
+    let (bytes_out, bytes_in) = match call.spec.effect {
+        Effect::Put | Effect::Write => (operand(), 0),
+        Effect::Get => (0, sides.room()),
+        Effect::Fetch => {
+            let has_no_operand = call.has(Arg::Op) && call.handle(Arg::Op).to_c(call.mpi, Object::Op) == call.mpi.no_op;
+            (if has_no_operand { 0 } else { operand() }, sides.room())
+        }
+        // A read may end at the end of the file. The end of a split one has only its status.
+        Effect::Read => {
+            (0, call.status(Arg::Status, 0).bytes().min(if call.has(Arg::RecvType) { sides.room() } else { u64::MAX }))
+        }
+        _ => (0, 0),
+    };
+    Facts { peer: sides.world_rank(call.rank(Arg::Dest)), bytes_out, bytes_in, ..sides.plain }
+}

@@ -1,0 +1,335 @@
+//! Reads a call's arguments by their meaning, whichever binding passed them.
+
+use crate::abi::descriptor::Family;
+use crate::abi::functions::Function;
+use crate::abi::status::{Status, StatusSpace};
+use crate::abi::{CommRank, Handle, Mpi, SUCCESS};
+use crate::calls::spec::{Arg, Spec};
+use crate::intercept::span::Span;
+use crate::intercept::thread::Binding;
+use crate::link::entry::{Arguments, Incoming};
+use crate::link::resolve;
+use crate::record::Head;
+use rankfold_reducer::calls::CallId;
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+/// The names under which MPI libraries export a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    C,
+    LargeC,
+    /// `mpif.h` and `use mpi`.
+    Fortran,
+    FortranTwoUnderscores,
+    FortranPointer,
+    F08,
+    /// Buffers come as the descriptors of TS 29113.
+    F08Descriptors,
+    LargeF08,
+    LargeF08Descriptors,
+}
+
+impl Form {
+    pub const ALL: [Self; 9] = [
+        Self::C,
+        Self::LargeC,
+        Self::Fortran,
+        Self::FortranTwoUnderscores,
+        Self::FortranPointer,
+        Self::F08,
+        Self::F08Descriptors,
+        Self::LargeF08,
+        Self::LargeF08Descriptors,
+    ];
+
+    #[inline(always)]
+    pub const fn is_fortran(self) -> bool {
+        !matches!(self, Self::C | Self::LargeC)
+    }
+
+    #[inline(always)]
+    pub const fn is_large(self) -> bool {
+        matches!(self, Self::LargeC | Self::LargeF08 | Self::LargeF08Descriptors)
+    }
+
+    #[inline(always)]
+    pub fn words(self, spec: &Spec) -> usize {
+        if self.is_fortran() { spec.fortran_words } else { spec.args.len() }
+    }
+
+    #[inline(always)]
+    pub fn binding(self) -> Binding {
+        if self.is_fortran() { Binding::Fortran } else { Binding::C }
+    }
+
+    pub fn symbol(self, name: &str) -> String {
+        let suffix = ["", "_c", "_", "__", "_cptr_", "_f08_", "_f08ts_", "_f08_large_", "_f08ts_large_"][self as usize];
+        (if self.is_fortran() { name.to_lowercase() } else { name.to_owned() }) + suffix
+    }
+}
+
+/// The kinds of handle that Fortran's integers are converted to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Object {
+    Comm,
+    Win,
+    Type,
+    Op,
+    Request,
+    Message,
+    File,
+    Session,
+}
+
+/// A handle as the call has it, which is cheaper to compare than to convert.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Given(pub usize);
+
+impl Given {
+    const FORTRAN: usize = 1 << 63;
+
+    #[inline(always)]
+    pub fn to_c(self, mpi: &Mpi, object: Object) -> Handle {
+        if self.0 & Self::FORTRAN == 0 {
+            return Handle(self.0);
+        }
+        let (number, pmpi) = (self.0 as u32 as usize, &mpi.pmpi);
+        let convert: Option<Function> = match object {
+            Object::File => pmpi.file_from_fortran,
+            _ if mpi.abi.has_int_handles() => None,
+            Object::Comm => pmpi.comm_from_fortran,
+            Object::Win => pmpi.win_from_fortran,
+            Object::Type => pmpi.type_from_fortran,
+            Object::Op => pmpi.op_from_fortran,
+            Object::Request => pmpi.request_from_fortran,
+            Object::Message => pmpi.message_from_fortran,
+            Object::Session => pmpi.session_from_fortran,
+        };
+        // SAFETY: these take any integer, and give an invalid handle for an invalid one.
+        Handle(convert.map_or(number, |convert| unsafe { convert.returning([number]) }))
+    }
+}
+
+/// A call whose arguments are those that its [`Spec`] declares.
+///
+/// Pointers among them are followed only as MPI itself would: arrays and results after the call
+/// has succeeded, and never what the standard says is ignored.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub spec: &'static Spec,
+    pub form: Form,
+    pub mpi: &'static Mpi,
+    pub head: Head,
+    arguments: Arguments,
+    real: usize,
+}
+
+impl Call {
+    /// # Safety
+    /// `incoming` is a call of `spec` in this form, and `real` is the function that it was meant for.
+    #[inline(always)]
+    pub unsafe fn new(
+        incoming: &Incoming,
+        spec: &'static Spec,
+        id: CallId,
+        form: Form,
+        mpi: &'static Mpi,
+        real: usize,
+    ) -> Self {
+        let head = Head::new(incoming.return_address(), id, spec.activity);
+        // SAFETY: by this function's contract.
+        Self { spec, form, mpi, head, arguments: unsafe { incoming.arguments(form.words(spec)) }, real }
+    }
+
+    /// Makes the real call. Returns what it returned, and whether it succeeded.
+    #[inline(always)]
+    pub fn forward(&mut self, span: &mut Span) -> (usize, bool) {
+        let mut own_error: c_int = SUCCESS;
+        let position = self.spec.error_position;
+        // `ierror` is optional in `mpi_f08`.
+        if self.form.is_fortran() && self.arguments.words[position] == 0 {
+            self.arguments.words[position] = &raw mut own_error as usize;
+        }
+        let (arguments, real) = (self.arguments, self.real);
+        // SAFETY: the arguments are the program's, or stand in for ones that it left out.
+        let returned = span.time(
+            self.head,
+            self.form.binding(),
+            #[inline(always)]
+            move || unsafe { arguments.call(real) },
+        );
+        let code = if self.form.is_fortran() { read(self.arguments.words[position], 0) } else { returned as c_int };
+        (returned, code == SUCCESS)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, arg: Arg) -> bool {
+        self.spec.has(arg)
+    }
+
+    /// The argument's word, or 0 if the call has none.
+    #[inline(always)]
+    pub fn word(&self, arg: Arg) -> usize {
+        self.spec.position(arg).map_or(0, |position| self.arguments.words[position])
+    }
+
+    /// An `int` that C passes by value.
+    #[inline(always)]
+    pub fn int(&self, arg: Arg) -> c_int {
+        if self.form.is_fortran() { read(self.word(arg), 0) } else { self.word(arg) as c_int }
+    }
+
+    #[inline(always)]
+    pub fn rank(&self, arg: Arg) -> Option<CommRank> {
+        self.has(arg).then(|| CommRank(self.int(arg)))
+    }
+
+    /// An `int` behind a pointer in every binding.
+    #[inline(always)]
+    pub fn int_at(&self, arg: Arg, index: usize) -> c_int {
+        read(self.word(arg), index)
+    }
+
+    #[inline(always)]
+    pub fn count(&self, arg: Arg) -> u64 {
+        let is_wide = self.form.is_large() || self.has(Arg::Partitions) && !self.form.is_fortran();
+        let count: i64 = match (is_wide, self.form.is_fortran()) {
+            (false, _) => self.int(arg).into(),
+            (true, false) => self.word(arg) as i64,
+            (true, true) => read(self.word(arg), 0),
+        };
+        count.max(0) as u64
+    }
+
+    pub fn count_at(&self, arg: Arg, index: usize) -> u64 {
+        let count: i64 =
+            if self.form.is_large() { read(self.word(arg), index) } else { self.int_at(arg, index).into() };
+        count.max(0) as u64
+    }
+
+    /// A handle that C passes by value.
+    #[inline(always)]
+    pub fn handle(&self, arg: Arg) -> Given {
+        match arg {
+            _ if self.form.is_fortran() => self.handle_at(arg, 0),
+            // A file is a pointer in every ABI.
+            Arg::File => Given(self.word(arg)),
+            _ => Given(self.mpi.handle(self.word(arg)).0),
+        }
+    }
+
+    /// A handle behind a pointer in every binding.
+    #[inline(always)]
+    pub fn handle_at(&self, arg: Arg, index: usize) -> Given {
+        let array = self.word(arg);
+        Given(if self.form.is_fortran() {
+            read::<u32>(array, index) as usize | Given::FORTRAN
+        } else if self.mpi.abi.has_int_handles() && !matches!(arg, Arg::NewFile | Arg::OldFile) {
+            read::<u32>(array, index) as usize
+        } else {
+            read(array, index)
+        })
+    }
+
+    /// The first string among the arguments. Fortran's has no terminator, and may be padded.
+    pub fn text(&self) -> &[u8] {
+        let text = self.word(Arg::Text) as *const u8;
+        if text.is_null() {
+            return &[];
+        }
+        // SAFETY: the string is the program's argument, and Fortran's length follows `ierror`.
+        unsafe {
+            if self.form.is_fortran() {
+                std::slice::from_raw_parts(text, self.arguments.words[self.spec.error_position + 1] as u32 as usize)
+                    .trim_ascii()
+            } else {
+                std::ffi::CStr::from_ptr(text.cast()).to_bytes()
+            }
+        }
+    }
+
+    pub fn is_in_place(&self, arg: Arg) -> bool {
+        let buffer = self.word(arg);
+        match self.form {
+            Form::C | Form::LargeC => buffer == self.mpi.abi.in_place,
+            // A descriptor starts with the buffer's address.
+            Form::F08Descriptors | Form::LargeF08Descriptors => {
+                Sentinels::get(self.mpi).in_place.contains(&read(buffer, 0))
+            }
+            _ => Sentinels::get(self.mpi).in_place.contains(&buffer),
+        }
+    }
+
+    #[inline(always)]
+    pub fn ignores(&self, statuses: Arg) -> bool {
+        let word = self.word(statuses);
+        if self.form.is_fortran() {
+            Sentinels::get(self.mpi).ignored.contains(&word)
+        } else {
+            word == self.mpi.abi.status_ignore
+        }
+    }
+
+    /// Has MPI fill `space` in place of statuses that the program ignores. The space must be large
+    /// enough for them, and outlive the use of this call.
+    #[inline(always)]
+    pub fn supply(&mut self, statuses: Arg, space: &mut [MaybeUninit<StatusSpace>]) {
+        if let Some(position) = self.spec.position(statuses) {
+            self.arguments.words[position] = space.as_mut_ptr() as usize;
+        }
+    }
+
+    /// A status that the call has filled.
+    #[inline(always)]
+    pub fn status(&self, statuses: Arg, index: usize) -> Status {
+        // SAFETY: it is the program's array, or the one supplied for it.
+        unsafe { Status::at(self.mpi, self.word(statuses), index) }
+    }
+}
+
+/// Reads an element of an argument's array. A null array, which MPI refuses, reads as zeros.
+#[inline(always)]
+fn read<T: Copy + Default>(array: usize, index: usize) -> T {
+    // SAFETY: the callers pass arguments that are pointers to `T`, as `Call` says.
+    if array == 0 { T::default() } else { unsafe { (array as *const T).add(index).read_unaligned() } }
+}
+
+/// The variables whose addresses are Fortran's `MPI_IN_PLACE` and `MPI_STATUS(ES)_IGNORE`.
+struct Sentinels {
+    in_place: [usize; 2],
+    ignored: [usize; 4],
+}
+
+impl Sentinels {
+    #[inline(always)]
+    fn get(mpi: &Mpi) -> &'static Self {
+        static SENTINELS: OnceLock<Sentinels> = OnceLock::new();
+        SENTINELS.get_or_init(|| Self::find(mpi))
+    }
+
+    #[cold]
+    fn find(mpi: &Mpi) -> Self {
+        const NOWHERE: usize = usize::MAX;
+        let address = |name| resolve::mpi_symbol(name).unwrap_or(NOWHERE);
+        if mpi.abi.family == Family::OpenMpi {
+            let ignored =
+                [address(c"mpi_fortran_status_ignore_"), address(c"mpi_fortran_statuses_ignore_"), NOWHERE, NOWHERE];
+            return Self { in_place: [address(c"mpi_fortran_in_place_"), NOWHERE], ignored };
+        }
+        // MPICH learns where the older bindings' variables are in its first Fortran call, or here.
+        if let Some(learn) = Function::find(c"mpirinitf_") {
+            // SAFETY: it takes no arguments, and may be called again.
+            unsafe { learn.returning([]) };
+        }
+        let pointee =
+            |name| resolve::mpi_symbol(name).map(|pointer| read(pointer, 0)).filter(|to| *to != 0).unwrap_or(NOWHERE);
+        let ignored =
+            [c"MPI_F_STATUS_IGNORE", c"MPI_F_STATUSES_IGNORE", c"MPI_F08_STATUS_IGNORE", c"MPI_F08_STATUSES_IGNORE"];
+        Self {
+            in_place: [pointee(c"MPIR_F_MPI_IN_PLACE"), address(c"MPIR_F08_MPI_IN_PLACE")],
+            ignored: ignored.map(pointee),
+        }
+    }
+}

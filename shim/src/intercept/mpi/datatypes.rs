@@ -1,0 +1,58 @@
+//! The sizes of datatypes. Only predefined ones are remembered, because any other's handle may be
+//! freed and reused.
+
+use super::call::{Given, Object};
+use super::place_of;
+use crate::abi::descriptor::Family;
+use crate::abi::{Handle, Mpi};
+use crate::intercept::thread::Thread;
+use crate::link::loaded;
+use std::cell::Cell;
+use std::ops::{ControlFlow, Range};
+use std::sync::OnceLock;
+
+#[derive(Default)]
+pub struct Cache([Cell<(usize, u64)>; 32]);
+
+/// The datatype must have been accepted by MPI, unless `count` is 0: then it is not looked at.
+#[inline(always)]
+pub fn bytes(thread: &Thread, mpi: &Mpi, count: u64, datatype: Given) -> u64 {
+    let cache = &thread.caches.datatypes.0;
+    let cached = &cache[place_of(datatype.0, cache.len())];
+    match cached.get() {
+        (known, size) if known == datatype.0 => count.wrapping_mul(size),
+        _ if count == 0 => 0,
+        _ => count.wrapping_mul(ask(mpi, datatype, cached)),
+    }
+}
+
+#[inline(never)]
+fn ask(mpi: &Mpi, datatype: Given, cached: &Cell<(usize, u64)>) -> u64 {
+    let handle = datatype.to_c(mpi, Object::Type);
+    // SAFETY: a datatype that MPI has just accepted, then an `MPI_Count`.
+    let size = unsafe { mpi.pmpi.type_size.ask::<i64, 1>([handle.0]) }.unwrap_or(0).max(0) as u64;
+    if is_predefined(mpi, handle) {
+        cached.set((datatype.0, size));
+    }
+    size
+}
+
+fn is_predefined(mpi: &Mpi, Handle(datatype): Handle) -> bool {
+    /// Open MPI's are static variables of its library, or copies of them in the executable.
+    static STATIC_DATA: OnceLock<Vec<Range<usize>>> = OnceLock::new();
+    let find = || {
+        let mut ranges = Vec::new();
+        loaded::each(|module| {
+            if module.name.is_empty() || module.contains(mpi.pmpi.type_size.address()) {
+                ranges.extend(module.segments_of(libc::PT_LOAD).map(|(range, _)| range));
+            }
+            ControlFlow::<()>::Continue(())
+        });
+        ranges
+    };
+    match mpi.abi.family {
+        Family::OpenMpi => STATIC_DATA.get_or_init(find).iter().any(|range| range.contains(&datatype)),
+        Family::Mpich => datatype >> 30 == 1,
+        Family::Standard => datatype < 4096,
+    }
+}

@@ -1,0 +1,147 @@
+//! The communicators, windows and files that exist, by handle.
+//!
+//! MPI reuses handles. A communicator is forgotten by an attribute's callback, which runs however
+//! it is freed; a window or file is replaced when its handle is made again.
+
+use super::call::{Given, Object};
+use super::groups::{Description, Group, Groups};
+use super::place_of;
+use crate::abi::functions::MpiError;
+use crate::abi::{Handle, Keyval, Mpi, SUCCESS};
+use crate::fault::contain;
+use crate::intercept::thread::Thread;
+use crate::lifecycle;
+use crate::record::local;
+use crate::wait::lock;
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+
+#[derive(Default)]
+struct Objects {
+    groups: Groups,
+    live: FxHashMap<(Object, Handle), &'static Group>,
+    files: FxHashMap<Handle, u32>,
+    /// The group of the job's ranks, and the key of our attribute.
+    tools: Option<(Handle, Keyval)>,
+}
+
+static OBJECTS: LazyLock<Mutex<Objects>> = LazyLock::new(Mutex::default);
+/// Goes up whenever a handle loses its meaning. The program's own synchronisation orders a handle's
+/// freeing before its next use.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+#[derive(Clone, Copy, Default)]
+struct Cached {
+    key: usize,
+    generation: u32,
+    group: Option<&'static Group>,
+}
+
+#[derive(Default)]
+pub struct Cache([Cell<Cached>; 8]);
+
+/// Takes over `world`, the group of the job's ranks. Returns this rank and their number.
+///
+/// # Safety
+/// `world` is a group.
+pub unsafe fn start(mpi: &Mpi, world: Handle, has_world_comm: bool) -> Result<(u32, u32), MpiError> {
+    // SAFETY: by this function's contract.
+    let (rank, size): (c_int, c_int) =
+        unsafe { (mpi.pmpi.group_rank.ask([world.0])?, mpi.pmpi.group_size.ask([world.0])?) };
+    let key = mpi.create_keyval(forget_comm)?;
+    let mut objects = lock(&OBJECTS);
+    objects.tools = Some((world, key));
+    let group = objects.groups.take(Description::of_world(rank as usize, size as usize));
+    if has_world_comm {
+        objects.live.insert((Object::Comm, mpi.world), group);
+    }
+    Ok((rank as u32, size as u32))
+}
+
+/// Frees what [`start`] made.
+pub fn stop(mpi: &Mpi) {
+    let tools = lock(&OBJECTS).tools.take();
+    if let Some((mut world, key)) = tools {
+        mpi.free_keyval(key);
+        // SAFETY: the group is ours.
+        let _ = unsafe { mpi.pmpi.group_free.call([&raw mut world as usize]) };
+    }
+}
+
+extern "C" fn forget_comm(comm: usize, _key: c_int, _value: usize, _state: usize) -> c_int {
+    if let Some(mpi) = Mpi::get().filter(|_| lifecycle::records_mpi()) {
+        local::muted(|| contain(|| forget(Object::Comm, mpi.handle(comm))));
+    }
+    SUCCESS
+}
+
+pub fn forget(object: Object, handle: Handle) {
+    let mut objects = lock(&OBJECTS);
+    if object == Object::File {
+        objects.files.remove(&handle);
+    } else if let Some(group) = objects.live.remove(&(object, handle)) {
+        GENERATION.fetch_add(1, Relaxed);
+        if object == Object::Comm {
+            objects.groups.give_back(group);
+        }
+    }
+}
+
+/// The group of a communicator or window that has been seen. Any handle may be given.
+#[inline(always)]
+pub fn known(thread: &Thread, mpi: &Mpi, object: Object, given: Given) -> Option<&'static Group> {
+    let cache = &thread.caches.objects.0;
+    let key = given.0 ^ (object as usize) << 62;
+    let cached = &cache[place_of(key, cache.len())];
+    match cached.get() {
+        hit if hit.key == key && hit.generation == GENERATION.load(Relaxed) => hit.group,
+        _ => look_up(mpi, object, given, key, cached),
+    }
+}
+
+#[cold]
+fn look_up(mpi: &Mpi, object: Object, given: Given, key: usize, cached: &Cell<Cached>) -> Option<&'static Group> {
+    let (generation, handle) = (GENERATION.load(Relaxed), given.to_c(mpi, object));
+    let group = *lock(&OBJECTS).live.get(&(object, handle))?;
+    cached.set(Cached { key, generation, group: Some(group) });
+    Some(group)
+}
+
+/// Describes a communicator that MPI has just made or accepted, unless it is known.
+#[cold]
+pub fn meet_comm(mpi: &Mpi, given: Given) -> Option<&'static Group> {
+    let comm = given.to_c(mpi, Object::Comm);
+    let (world, key) = lock(&OBJECTS).tools.filter(|_| comm != mpi.comm_null)?;
+    // SAFETY: MPI vouches for the communicator. No lock is held, because MPI may call `forget_comm`.
+    let description = unsafe { Description::of(mpi, comm, world) }.ok()?;
+    let mut objects = lock(&OBJECTS);
+    if let Some(group) = objects.live.get(&(Object::Comm, comm)) {
+        return Some(group);
+    }
+    let group = objects.groups.take(description);
+    objects.live.insert((Object::Comm, comm), group);
+    drop(objects);
+    // SAFETY: as above. The predefined communicators are never freed.
+    if comm != mpi.world && comm != mpi.comm_self && unsafe { mpi.set_attribute(comm, key) }.is_err() {
+        forget(Object::Comm, comm);
+    }
+    Some(group)
+}
+
+pub fn add_window(window: Handle, group: &'static Group) {
+    if lock(&OBJECTS).live.insert((Object::Win, window), group).is_some() {
+        GENERATION.fetch_add(1, Relaxed);
+    }
+}
+
+pub fn add_file(file: Handle, number: u32) {
+    lock(&OBJECTS).files.insert(file, number);
+}
+
+/// The file's number in the rank's definitions, or 0.
+pub fn file(file: Handle) -> u32 {
+    lock(&OBJECTS).files.get(&file).copied().unwrap_or(0)
+}

@@ -1,0 +1,187 @@
+//! The hot path: guard, clock, real call, clock, record. No lock, allocation or system call.
+
+use super::thread::{Binding, State, Thread, Work};
+use crate::clock::Ticks;
+use crate::record::{Facts, Head, Key, Record};
+use rankfold_archive::chunk::Kind;
+
+/// One intercepted call. From `enter` to `leave`, but for the real call, the thread is in
+/// rankfold's own code: it may allocate and lock, and any call that it makes passes through.
+#[must_use]
+pub struct Span {
+    pub thread: &'static Thread,
+    stack: usize,
+    /// The thread's state before: idle, or inside an MPI call.
+    outer: State,
+    start: Ticks,
+    end: Ticks,
+}
+
+impl Span {
+    /// The usual case: a known thread that is in no call. `stack` is the stack pointer at the entry.
+    #[inline(always)]
+    pub fn enter_outermost(stack: usize) -> Option<Self> {
+        let thread = Thread::known().filter(|thread| thread.state() == State::IDLE)?;
+        Some(Self::new(thread, stack, State::IDLE))
+    }
+
+    /// `None` if the call is to pass through: the thread is muted, in our own code, or in an I/O call.
+    pub fn enter(stack: usize) -> Option<Self> {
+        let thread = Thread::current()?;
+        let state = thread.state();
+        match state.around(stack) {
+            _ if state == State::OWN => None,
+            Some(Binding::Io) => None,
+            Some(Binding::C | Binding::Fortran) => Some(Self::new(thread, stack, state)),
+            None => Some(Self::new(thread, stack, State::IDLE)),
+        }
+    }
+
+    #[inline(always)]
+    fn new(thread: &'static Thread, stack: usize, outer: State) -> Self {
+        thread.set_state(State::OWN);
+        Self { thread, stack, outer, start: Ticks(0), end: Ticks(0) }
+    }
+
+    /// Whether this call is made inside an MPI call.
+    #[inline(always)]
+    pub fn is_nested(&self) -> bool {
+        self.outer != State::IDLE
+    }
+
+    /// Names the world rank that the call waits for, or none if negative.
+    #[inline(always)]
+    pub fn await_peer(&self, peer: i32) {
+        if !self.is_nested() {
+            self.thread.slot().await_peer(peer);
+        }
+    }
+
+    /// Makes the real call. If it unwinds, the call is recorded and the span left.
+    #[inline(always)]
+    pub fn time<T>(&mut self, head: Head, binding: Binding, real: impl FnOnce() -> T) -> T {
+        self.start = Ticks::now();
+        if !self.is_nested() {
+            self.thread.slot().begin_call(head, self.start);
+        }
+        let on_unwind = OnUnwind { thread: self.thread, outer: self.outer, head, start: self.start };
+        self.thread.set_state(State::in_call(self.stack, binding));
+        let result = real();
+        self.end = Ticks::now();
+        self.thread.set_state(State::OWN);
+        std::mem::forget(on_unwind);
+        result
+    }
+
+    /// Makes the call end now, so that it takes in what was done since [`Span::time`].
+    pub fn extend(&mut self) {
+        self.end = Ticks::now();
+    }
+
+    /// Makes it a call that began at `start` and ends now, without a real call.
+    pub fn stretch_from(&mut self, start: Ticks) {
+        (self.start, self.end) = (start, Ticks::now());
+    }
+
+    #[inline(always)]
+    pub fn started(&self) -> Ticks {
+        self.start
+    }
+
+    #[inline(always)]
+    pub fn ended(&self) -> Ticks {
+        self.end
+    }
+
+    /// Records the call, at most once. A span that is left without this leaves no trace.
+    #[inline(always)]
+    pub fn record(&self, head: Head, facts: Facts) {
+        let head = if self.is_nested() { head.with_kind(Kind::Nested) } else { head };
+        let slot = self.thread.slot();
+        slot.close_polls();
+        slot.ring.push(Record { start: self.start, end: self.end, key: Key::new(head, facts) });
+    }
+
+    /// In place of [`Span::record`], for a poll that found nothing. `opening` is asked only if the
+    /// poll starts a run, and may give the head its activity.
+    #[inline(always)]
+    pub fn record_failed_poll(&self, head: Head, opening: impl FnOnce() -> Head) {
+        if self.is_nested() {
+            self.record(head, Facts::NONE);
+        } else {
+            self.thread.add_failed_poll(opening, self.thread.slot().is_polling_at(head), self.start, self.end);
+        }
+    }
+
+    /// Adds any number of details after [`Span::record`]. Their bytes count at `head`.
+    #[inline(always)]
+    pub fn detail(&self, kind: Kind, head: Head, facts: Facts) {
+        self.thread.slot().ring.push(Record {
+            start: Ticks(0),
+            end: Ticks(0),
+            key: Key::new(head.with_kind(kind), facts),
+        });
+        if self.thread.is_ring_full() {
+            self.serve(false);
+        }
+    }
+
+    /// Has the ledger consume this thread's records now.
+    pub fn drain(&self) {
+        self.thread.serve(Work { since: self.end, is_own_time: false, is_after_mpi_call: false });
+    }
+
+    #[inline(always)]
+    fn serve(&self, is_after_mpi_call: bool) {
+        self.thread.serve(Work {
+            since: self.end,
+            is_own_time: !self.is_nested() && self.end != Ticks(0),
+            is_after_mpi_call,
+        });
+    }
+
+    #[inline(always)]
+    pub fn leave(self) {
+        self.leave_after(false);
+    }
+
+    /// After an MPI call the thread may call MPI, so it also moves the job on when that is due.
+    #[inline(always)]
+    pub fn leave_mpi(self) {
+        let is_outermost = !self.is_nested();
+        self.leave_after(is_outermost);
+    }
+
+    #[inline(always)]
+    fn leave_after(self, is_mpi: bool) {
+        if !self.is_nested() {
+            self.thread.slot().end_call();
+        }
+        if self.thread.is_ring_full() || is_mpi && self.thread.is_due(self.end) {
+            self.serve(is_mpi);
+        }
+        self.thread.set_state(self.outer);
+    }
+}
+
+/// A C++ exception or a thread's cancellation passes through the real call.
+struct OnUnwind {
+    thread: &'static Thread,
+    outer: State,
+    head: Head,
+    start: Ticks,
+}
+
+impl Drop for OnUnwind {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        fn leave(thread: &'static Thread, outer: State, head: Head, start: Ticks) {
+            let mut span = Span::new(thread, 0, outer);
+            span.stretch_from(start);
+            span.record(head, Facts::FAILED);
+            span.leave();
+        }
+        leave(self.thread, self.outer, self.head, self.start);
+    }
+}

@@ -1,0 +1,73 @@
+//! Chooses the run's directory, and never one that holds an earlier run.
+
+use crate::fault;
+use rankfold_archive::paths;
+use rankfold_settings::default_output;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+const MAX_RUNS: u32 = 100_000;
+
+/// `base`, then the places inside it for later jobs.
+pub fn candidates(base: &Path) -> impl Iterator<Item = PathBuf> {
+    std::iter::once(base.to_owned()).chain((2..MAX_RUNS).map(|ordinal| paths::later_run(base, ordinal)))
+}
+
+/// Makes `file`, and its directory. False if it was there.
+pub fn claim_file(file: &Path) -> io::Result<bool> {
+    std::fs::create_dir_all(file.parent().unwrap_or(file))?;
+    match File::create_new(file) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        made => made.map(|_| true),
+    }
+}
+
+pub fn note_unusable(base: &Path, error: &io::Error) {
+    fault::note(format!("cannot write to {}: {error}; the job goes on, and no run is kept", base.display()));
+}
+
+/// For the root. The path is absolute, because the program may change its directory.
+pub fn claim(output: Option<&Path>, program: &str, is_spawned: bool) -> Option<PathBuf> {
+    let parents_run = is_spawned.then(|| output.map(Path::to_owned).or_else(latest_default_run)).flatten();
+    let base =
+        parents_run.as_deref().or(output).map_or_else(|| default_output(program, SystemTime::now()), Path::to_owned);
+    let claimed = std::path::absolute(&base).and_then(|base| match (parents_run, output) {
+        (Some(_), _) => first_free((1..MAX_RUNS).map(|ordinal| paths::spawned_run(&base, ordinal))),
+        (None, Some(_)) => first_free(candidates(&base)).inspect(|directory| {
+            if *directory != base {
+                fault::say(&format!(
+                    "{} holds an earlier run, so this one goes to {}",
+                    base.display(),
+                    directory.display()
+                ));
+            }
+        }),
+        (None, None) => {
+            let sibling = |ordinal| PathBuf::from(format!("{}-{ordinal}", base.display()));
+            first_free(std::iter::once(base.clone()).chain((2..MAX_RUNS).map(sibling)))
+        }
+    });
+    claimed.inspect_err(|error| note_unusable(&base, error)).ok()
+}
+
+fn first_free(directories: impl Iterator<Item = PathBuf>) -> io::Result<PathBuf> {
+    for directory in directories {
+        // A run whose root was on another node, or lost its disk, has no timeline here.
+        let has_other_files = paths::traces(&directory).exists() || paths::statuses(&directory).exists();
+        if !has_other_files && claim_file(&paths::timeline(&directory))? {
+            return Ok(directory);
+        }
+    }
+    Err(io::Error::other("it holds too many runs"))
+}
+
+/// A spawned world is not told where its parent's run is, if that got the default name.
+fn latest_default_run() -> Option<PathBuf> {
+    let entries = Path::new(".").read_dir().ok()?.flatten();
+    let runs = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"rankfold-"));
+    let written =
+        runs.filter_map(|run| Some((paths::timeline(&run.path()).metadata().ok()?.modified().ok()?, run.path())));
+    written.max().map(|(_, run)| run)
+}

@@ -1,0 +1,158 @@
+//! Feeds the exchange with this rank's windows, and acts on what comes back.
+
+use super::clock_sync::{Offset, Tree};
+use super::comm::{Comm, Outcome};
+use super::transport::Transport;
+use crate::fault::{self, contain};
+use crate::hold::{self, backlog};
+use crate::keep;
+use crate::ledger::grid::{self, Grid};
+use crate::lifecycle::Phase;
+use rankfold_archive::records::{MetricChange, Record};
+use rankfold_reducer::exchange::{Exchange, Output};
+use rankfold_reducer::units::{Nanos, WindowNumber};
+use rankfold_reducer::window::RankWindow;
+
+/// Testing costs a turn of MPI's progress engine, and may yield the core, so it is done less and
+/// less often while nothing arrives.
+const SHORTEST_REST: Nanos = Nanos(250_000);
+const LONGEST_REST: Nanos = Nanos::from_millis(20);
+
+pub struct Driver {
+    pub world: Comm,
+    pub tree: Tree,
+    /// With the identity of this rank's clock. `None` if all ranks read the same clock.
+    pub offset_at_start: Option<(Offset, u64)>,
+    pub transport: Transport,
+    exchange: Exchange,
+    /// The intervals before `next_to_read` that are wanted for the next contribution.
+    assembled: RankWindow,
+    next_to_read: WindowNumber,
+    rest: Nanos,
+    /// The exchange's state cannot be trusted, so this rank must tell the others not to wait.
+    is_broken: bool,
+}
+
+impl Driver {
+    pub fn new(
+        world: Comm,
+        tree: Tree,
+        offset_at_start: Option<(Offset, u64)>,
+        transport: Transport,
+        exchange: Exchange,
+    ) -> Self {
+        Self {
+            world,
+            tree,
+            offset_at_start,
+            transport,
+            exchange,
+            assembled: RankWindow::default(),
+            next_to_read: WindowNumber(0),
+            rest: SHORTEST_REST,
+            is_broken: false,
+        }
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.is_broken
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.exchange.is_done() && self.transport.is_idle()
+    }
+
+    /// How soon to call again, or `None` if nothing can happen before the next window closes.
+    pub fn advance(&mut self) -> Option<Nanos> {
+        self.rest = if self.step() { SHORTEST_REST } else { (self.rest + self.rest).min(LONGEST_REST) };
+        let awaits_spill_file =
+            self.exchange.wanted().is_some_and(|wanted| wanted.end <= backlog::get().undecided().end);
+        (!self.is_broken && (!self.transport.is_idle() || awaits_spill_file)).then_some(self.rest)
+    }
+
+    /// Does all that can be done without waiting. True if anything happened.
+    pub fn step(&mut self) -> bool {
+        if self.is_broken {
+            return false;
+        }
+        let outcome = contain(|| self.try_step());
+        if let Some(Err(failure)) = &outcome {
+            fault::note(format!("the exchange between the ranks has stopped: {failure}"));
+        }
+        self.is_broken = !matches!(outcome, Some(Ok(_)));
+        matches!(outcome, Some(Ok(true)))
+    }
+
+    fn try_step(&mut self) -> Outcome<bool> {
+        while let Some((request, statements)) = keep::next_metric_request() {
+            self.exchange.add_metrics(request, statements);
+        }
+        let mut has_moved = false;
+        loop {
+            let mut is_moving = self.contribute();
+            while let Some(operation) = self.exchange.next_operation() {
+                self.transport.start(operation)?;
+            }
+            for (id, result) in self.transport.completed()? {
+                self.exchange.complete(id, result);
+                is_moving = true;
+            }
+            while let Some(output) = self.exchange.next_output() {
+                act_on(output);
+                is_moving = true;
+            }
+            if !is_moving {
+                return Ok(has_moved);
+            }
+            has_moved = true;
+        }
+    }
+
+    /// True if it contributed any window.
+    fn contribute(&mut self) -> bool {
+        let Some(grid) = Grid::get() else { return false };
+        let last = grid::finish().map(|finish| (grid.window_at(finish), finish.since(grid.epoch)));
+        let mut has_contributed = false;
+        while let Some(wanted) = self.exchange.wanted() {
+            let closed_until = backlog::get().undecided().end;
+            while self.next_to_read < wanted.end {
+                // A rank that has finished, or has stopped recording, stands aside with empty windows.
+                let is_empty =
+                    last.is_some_and(|(last, _)| self.next_to_read > last || Phase::current() >= Phase::Failed);
+                match backlog::get().read(self.next_to_read) {
+                    Some(window) => self.assembled.absorb(&window),
+                    None if is_empty => {}
+                    None => return has_contributed,
+                }
+                self.next_to_read = self.next_to_read.next();
+            }
+            let finished = last.filter(|(last, _)| *last < wanted.end).map(|(_, moment)| moment);
+            let waiting = closed_until.0.saturating_sub(wanted.end.0);
+            self.exchange.contribute(std::mem::take(&mut self.assembled), finished, waiting);
+            has_contributed = true;
+        }
+        has_contributed
+    }
+}
+
+fn act_on(output: Output) {
+    match output {
+        Output::Verdict(verdict) => {
+            backlog::get().decided(verdict.windows.end);
+            let mut events = hold::events();
+            events.apply(&verdict);
+            if events.has_any_to_write() {
+                hold::wake();
+            }
+        }
+        Output::Decided(window) => {
+            for alert in &window.alerts {
+                fault::say(&format!("alert at {:.2} s: {alert}", window.end.seconds()));
+            }
+            keep::append_record(Record::Window(window));
+        }
+        Output::MetricsAdded { request, statements, outcome } => {
+            keep::append_record(Record::MetricChange(MetricChange { request, statements, outcome }));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The finish, inside `MPI_Finalize`: the last verdicts, then every rank's totals up the tree.
+
+use super::DRIVER;
+use super::clock_sync;
+use super::comm::{Failure, Outcome, Patience, Tag};
+use super::driver::Driver;
+use crate::clock::Instant;
+use crate::fault::{self, contain};
+use crate::keep::identity::{CLOCK_FIT, Identity};
+use crate::ledger::grid::Grid;
+use crate::ledger::rank::RankLedger;
+use crate::ledger::totals;
+use crate::lifecycle::Phase;
+use crate::wait::lock;
+use crate::{hold, keep};
+use rankfold_archive::frame::Framer;
+use rankfold_archive::records::{Ending, Record};
+use rankfold_archive::totals::{ClockFit, RankTotals};
+use rankfold_reducer::units::Rank;
+use rankfold_settings::SUPERVISOR_VARIABLE;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// One rank's totals on their way to the root.
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    rank: Rank,
+    #[serde(with = "serde_bytes")]
+    frame: Vec<u8>,
+    fault: Option<String>,
+}
+
+/// Waits for the verdict on every window, which needs every rank to have reached `MPI_Finalize`.
+pub fn end_exchange() {
+    super::halt();
+    let mut slot = lock(&DRIVER);
+    let Some(driver) = slot.as_mut() else { return };
+    if contain(|| drain(driver)).is_none_or(|outcome| outcome.inspect_err(|failure| give_up(driver, failure)).is_err())
+    {
+        std::mem::forget(slot.take());
+    }
+}
+
+fn drain(driver: &mut Driver) -> Outcome<()> {
+    let mut patience = Patience::default();
+    while !driver.is_done() {
+        if driver.step() {
+            patience = Patience::default();
+        } else if driver.is_broken() {
+            driver.world.abandon();
+            return Err(Failure::Abandoned);
+        } else {
+            driver.world.bide(&mut patience)?;
+        }
+    }
+    if let Some(((at_start, clock), grid)) = driver.offset_at_start.zip(Grid::get()) {
+        let at_end = clock_sync::measure(&driver.world, driver.tree, clock)?;
+        let drift = (at_end.to_root - at_start.to_root).seconds() / Instant::now().since(grid.epoch).seconds();
+        *lock(&CLOCK_FIT) = ClockFit { drift, error: at_start.error.max(at_end.error) };
+    }
+    Ok(())
+}
+
+fn give_up(driver: &Driver, failure: &Failure) {
+    if !matches!(failure, Failure::Abandoned) {
+        driver.world.abandon();
+    }
+    fault::note(format!("the run is incomplete: {failure}"));
+}
+
+/// Writes the last events and gets the rank's totals into the run. `ended` is the end of its life
+/// as far as the run knows.
+pub fn hand_over(ended: Instant) {
+    let Some(identity) = Identity::get() else { return };
+    let driver = lock(&DRIVER).take();
+    if driver.is_none() && identity.manifest.exchanged {
+        return keep::last_words(Ending::Finalized);
+    }
+    let mut totals = contain(|| RankLedger::wait().snapshot().totals).unwrap_or_default();
+    hold::events().close();
+    keep::mark_handed_over();
+    keep::flush();
+    identity.complete(&mut totals, Some(ended));
+    match driver {
+        None => keep::append_record(Record::Totals(Box::new(totals))),
+        Some(driver) => match contain(|| pass_up(&driver, identity, totals)).unwrap_or(Err(Failure::Garbled)) {
+            Ok(()) => {
+                driver.transport.close();
+                driver.world.free();
+            }
+            Err(failure) => {
+                give_up(&driver, &failure);
+                keep::last_words(Ending::Finalized);
+            }
+        },
+    }
+    // What is counted from here on is I/O after `MPI_Finalize`.
+    totals::take_files();
+    Phase::Finished.enter();
+}
+
+/// Parcels are passed on one at a time, so that no rank holds many. A rank's own goes last, and so
+/// tells its parent that no more will come.
+fn pass_up(driver: &Driver, identity: &Identity, totals: RankTotals) -> Outcome<()> {
+    let pass_on = |parcel: Parcel| match driver.tree.parent {
+        Some(parent) => driver.world.send(parent, Tag::Totals, &parcel, true),
+        None => {
+            parcel.fault.iter().for_each(|fault| fault::warn(&format!("rank {}: {fault}", parcel.rank)));
+            keep::append_frame(parcel.frame);
+            Ok(())
+        }
+    };
+    // A panic was told where it happened.
+    let fault = totals.faults.first().filter(|_| !totals.stopped_early).cloned();
+    let frame = Framer::default().record(&Record::Totals(Box::new(totals))).map_err(|_| Failure::Garbled)?;
+    let own = Parcel { rank: identity.rank, frame, fault };
+    let mut children = driver.tree.children;
+    while children > 0 {
+        let (child, parcel): (_, Parcel) = driver.world.receive(None, Tag::Totals)?;
+        children -= u32::from(parcel.rank.0 == child.0 as u32);
+        pass_on(parcel)?;
+    }
+    pass_on(own)?;
+    if driver.tree.parent.is_none() {
+        keep::append_record(Record::Manifest(Box::new(identity.manifest.clone())));
+        keep::append_record(Record::End);
+    }
+    Ok(())
+}
+
+/// After MPI's own finalization. The root prints the summary, unless `rankfold run` is waiting to.
+pub fn print_summary() {
+    let Some(identity) = Identity::get() else { return };
+    let is_written = keep::flush();
+    keep::stop();
+    let is_supervised = || std::env::var_os(SUPERVISOR_VARIABLE).is_some_and(|file| Path::new(&file).exists());
+    if let Some(directory) = &identity.directory
+        && identity.rank == Rank::ROOT
+        && is_written
+        && !identity.settings.quiet
+        && !is_supervised()
+    {
+        if !identity.manifest.exchanged {
+            super::alone::await_other_ranks(directory);
+        }
+        match rankfold_report::summary(directory) {
+            Ok(summary) => fault::print(&summary),
+            Err(error) => fault::warn(&error.to_string()),
+        }
+    }
+}

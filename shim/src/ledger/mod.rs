@@ -1,0 +1,15 @@
+//! Turns records into exact totals, windows' counters and chunks of events.
+//!
+//! Locks are taken in this order: the rank, a thread's ledger, then any one of the totals, the
+//! definitions and the hold.
+
+mod batch;
+pub mod definitions;
+pub mod grid;
+mod overlap;
+mod part;
+pub mod rank;
+mod regions;
+pub mod thread;
+pub mod threads;
+pub mod totals;

@@ -1,0 +1,220 @@
+//! The rank's exact tables by site, file, peer and thread.
+
+use super::batch::{Batch, Tally};
+use super::definitions;
+use super::part::{Occupation, Part};
+use crate::calls;
+use crate::record::{Facts, Head};
+use crate::wait::lock;
+use rankfold_archive::chunk::Kind;
+use rankfold_archive::totals::{FileTotals, LayerTotals, PeerTotals, RankTotals, SiteTotals};
+use rankfold_reducer::calls::{Activity, CallId, Counters, Role, Site};
+use rankfold_reducer::units::{Nanos, Rank};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+/// Further sites count under their call with an unknown site.
+const MAX_SITES: usize = 8192;
+
+struct Totals {
+    sites: Vec<SiteTotals>,
+    site_index: BTreeMap<(CallId, Site), usize>,
+    files: BTreeMap<u32, FileTotals>,
+    peers: BTreeMap<Rank, PeerTotals>,
+    threads: BTreeMap<u32, BTreeMap<CallId, Counters>>,
+}
+
+static TOTALS: Mutex<Totals> = Mutex::new(Totals {
+    sites: Vec::new(),
+    site_index: BTreeMap::new(),
+    files: BTreeMap::new(),
+    peers: BTreeMap::new(),
+    threads: BTreeMap::new(),
+});
+
+/// Adds a batch to the tables and, if it lies in a window, to `part`. Returns how many calls it holds.
+pub(super) fn add_batch(thread: u32, batch: &Batch, mut part: Option<&mut Part>, computes: bool) -> u64 {
+    let mut rows: Vec<Row> = batch.tallies.iter().map(Row::new).collect();
+    let totals = &mut *lock(&TOTALS);
+    for entry in batch.entries.iter().filter(|entry| entry.count > 0) {
+        rows[entry.tally as usize].add_entry(totals, entry.key.facts(), entry.count.into());
+    }
+    let mut calls = 0;
+    for row in rows.iter().filter(|row| row.site.is_some()) {
+        calls += row.counters.count;
+        row.add_to_tables(totals, thread, part.is_some());
+        if let Some(part) = &mut part {
+            row.add_to_window(part, computes);
+        }
+    }
+    calls
+}
+
+/// A tally with the sums of its entries.
+struct Row<'a> {
+    tally: &'a Tally,
+    kind: Kind,
+    role: Role,
+    is_beneath_mpi: bool,
+    /// Without time.
+    counters: Counters,
+    /// Its place in the table of sites, once it has an entry.
+    site: Option<usize>,
+}
+
+impl<'a> Row<'a> {
+    fn new(tally: &'a Tally) -> Self {
+        let kind = tally.head.kind().unwrap_or_default();
+        let is_beneath_mpi = kind == Kind::Nested && tally.file != 0 && definitions::is_mpi_file(tally.file);
+        Self {
+            tally,
+            kind,
+            role: calls::role(tally.head.call()),
+            is_beneath_mpi,
+            counters: Counters::default(),
+            site: None,
+        }
+    }
+
+    fn add_entry(&mut self, totals: &mut Totals, facts: Facts, count: u64) {
+        if !self.kind.is_call() && !self.kind.is_detail() {
+            return;
+        }
+        let site = *self.site.get_or_insert_with(|| totals.site(self.tally.head, self.tally.site));
+        if self.kind == Kind::FailedPolls {
+            self.counters.count += count * facts.bytes_out;
+            return;
+        }
+        let (bytes_out, bytes_in) = (facts.bytes_out.saturating_mul(count), facts.bytes_in.saturating_mul(count));
+        let calls = if self.kind.is_call() { count } else { 0 };
+        self.counters.absorb(&Counters { count: calls, time: Nanos::ZERO, bytes_out, bytes_in });
+
+        let size = self.size(facts);
+        if let Some(size) = size {
+            totals.sites[site].sizes.add(size, count);
+        }
+        let is_send = self.kind == Kind::SendStarted
+            || self.kind.is_call() && matches!(self.role, Role::Send | Role::SendReceive);
+        if let Some(peer) = u32::try_from(facts.peer).ok().filter(|_| is_send && size.is_some()).map(Rank) {
+            let sent = totals.peers.entry(peer).or_insert(PeerTotals { peer, messages: 0, bytes: 0 });
+            sent.messages += count;
+            sent.bytes = sent.bytes.saturating_add(bytes_out);
+        }
+        if let Some(layer) = self.layer(totals) {
+            layer.bytes_written += bytes_out;
+            layer.bytes_read += bytes_in;
+            match size {
+                Some(size) => {
+                    *(if self.role == Role::Write { &mut layer.writes } else { &mut layer.reads }) += count;
+                    layer.sizes.add(size, count);
+                    layer.sequential += if facts.tag == Facts::SEQUENTIAL { count } else { 0 };
+                }
+                // A non-blocking read counts when it completes.
+                None if self.role == Role::Read && facts.request != 0 => {}
+                None => layer.others += calls,
+            }
+        }
+    }
+
+    /// The size of the message, collective or access that an entry stands for, if any.
+    fn size(&self, facts: Facts) -> Option<u64> {
+        let moves = match (self.kind, self.role) {
+            (Kind::Received | Kind::ReceiveDone | Kind::SendStarted | Kind::OtherStarted, _) => true,
+            (Kind::Call | Kind::Nested, Role::Receive | Role::Read) => facts.request == 0,
+            (Kind::Call | Kind::Nested, role) => {
+                matches!(role, Role::Send | Role::SendReceive | Role::Write | Role::Collective | Role::RemoteAccess)
+            }
+            _ => false,
+        };
+        (moves && facts.tag != Facts::MOVES_NOTHING).then(|| facts.bytes_out.max(facts.bytes_in))
+    }
+
+    fn layer<'t>(&self, totals: &'t mut Totals) -> Option<&'t mut LayerTotals> {
+        let file = (self.tally.file != 0).then(|| totals.files.entry(self.tally.file).or_default())?;
+        Some(match self.tally.head.activity() {
+            Activity::MpiIo => &mut file.mpi_io,
+            _ if self.is_beneath_mpi => &mut file.beneath_mpi,
+            _ => &mut file.direct,
+        })
+    }
+
+    fn add_to_tables(&self, totals: &mut Totals, thread: u32, is_counted: bool) {
+        let tally = self.tally;
+        let time = tally.time + tally.other_time;
+        if let Some(layer) = self.layer(totals) {
+            layer.time += time;
+        }
+        let Some(site) = self.site.map(|site| &mut totals.sites[site]) else { return };
+        for (bucket, count) in (0..).zip(tally.durations).filter(|(_, count)| *count > 0) {
+            site.durations.add_to_bucket(bucket, count);
+        }
+        site.compute_before += tally.other_gap + if is_counted { tally.gap } else { Nanos::ZERO };
+        if self.kind == Kind::FailedPolls {
+            site.failed_polls += self.counters.count;
+            site.failed_poll_time += time;
+        }
+        if self.kind == Kind::Nested {
+            site.counters.absorb(&self.counters);
+            site.nested_time += time;
+        } else {
+            let counters = Counters { time, ..self.counters };
+            site.counters.absorb(&counters);
+            totals.threads.entry(thread).or_default().entry(tally.head.call()).or_default().absorb(&counters);
+        }
+    }
+
+    fn add_to_window(&self, part: &mut Part, computes: bool) {
+        let tally = self.tally;
+        let is_second_layer = self.is_beneath_mpi && tally.head.activity() == Activity::FileIo;
+        let counters = if is_second_layer {
+            Counters { count: self.counters.count, ..Counters::default() }
+        } else {
+            self.counters
+        };
+        part.calls.entry(tally.head.call()).or_default().absorb(&Counters { time: tally.time, ..counters });
+        part.times[Occupation::of(tally.head.activity()).index()] += tally.time;
+        if self.kind == Kind::FailedPolls {
+            part.failed_polls += counters.count;
+        }
+        if computes && tally.gap > Nanos::ZERO {
+            *part.stretches.entry((tally.from, tally.site)).or_default() += tally.gap;
+        }
+    }
+}
+
+impl Totals {
+    fn site(&mut self, head: Head, site: Site) -> usize {
+        let call = head.call();
+        let is_past_limit = self.sites.len() >= MAX_SITES && !self.site_index.contains_key(&(call, site));
+        let site = if is_past_limit { Site::UNKNOWN } else { site };
+        *self.site_index.entry((call, site)).or_insert_with(|| {
+            self.sites.push(SiteTotals { call, site, ..SiteTotals::default() });
+            self.sites.len() - 1
+        })
+    }
+}
+
+fn with_paths(files: BTreeMap<u32, FileTotals>) -> Vec<FileTotals> {
+    files.into_iter().map(|(number, file)| FileTotals { path: definitions::file_path(number), ..file }).collect()
+}
+
+/// Fills in the tables of `rank`, whose threads are listed already.
+pub(super) fn copy_into(rank: &mut RankTotals) {
+    let totals = lock(&TOTALS);
+    rank.sites = totals.sites.clone();
+    rank.peers = totals.peers.values().copied().collect();
+    for thread in &mut rank.threads {
+        thread.calls = totals.threads.get(&thread.thread).cloned().unwrap_or_default();
+    }
+    let files = totals.files.clone();
+    drop(totals);
+    rank.files = with_paths(files);
+    rank.trace.seen = rank.sites.iter().map(|site| site.counters.count).sum();
+    rank.modules = definitions::modules();
+}
+
+/// The table of files, which starts again from nothing.
+pub fn take_files() -> Vec<FileTotals> {
+    let files = std::mem::take(&mut lock(&TOTALS).files);
+    with_paths(files)
+}

@@ -1,0 +1,87 @@
+//! The executable and shared libraries that are loaded, as the dynamic linker describes them.
+
+use libc::{Elf64_Phdr, c_int, c_void, dl_phdr_info};
+use std::ffi::CStr;
+use std::ops::{ControlFlow, Range};
+
+/// A module. It stays mapped for as long as the visit lasts.
+pub struct Loaded<'a> {
+    /// What is added to an address in the ELF file to get the address in memory.
+    pub bias: usize,
+    /// Empty for the executable.
+    pub name: &'a CStr,
+    pub segments: &'a [Elf64_Phdr],
+}
+
+/// Visits the modules in load order. `visit` must not load or unload any, and must not panic.
+pub fn each<T, F: FnMut(&Loaded<'_>) -> ControlFlow<T>>(visit: F) -> Option<T> {
+    unsafe extern "C" fn step<T, F: FnMut(&Loaded<'_>) -> ControlFlow<T>>(
+        info: *mut dl_phdr_info,
+        _size: usize,
+        state: *mut c_void,
+    ) -> c_int {
+        // SAFETY: `state` is the pair below, and the linker's description is valid during the call.
+        let ((visit, found), module) = unsafe {
+            let info = &*info;
+            let module = Loaded {
+                bias: info.dlpi_addr as usize,
+                name: if info.dlpi_name.is_null() { c"" } else { CStr::from_ptr(info.dlpi_name) },
+                segments: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            };
+            (&mut *state.cast::<(F, Option<T>)>(), module)
+        };
+        *found = visit(&module).break_value();
+        found.is_some().into()
+    }
+    let mut state = (visit, None);
+    // SAFETY: `step` gets the state with the types that it is instantiated for.
+    unsafe { libc::dl_iterate_phdr(Some(step::<T, F>), (&raw mut state).cast()) };
+    state.1
+}
+
+/// Looks at the module that holds `address`.
+pub fn containing<T>(address: usize, mut look: impl FnMut(&Loaded<'_>) -> T) -> Option<T> {
+    each(|module| if module.contains(address) { ControlFlow::Break(look(module)) } else { ControlFlow::Continue(()) })
+}
+
+impl Loaded<'_> {
+    pub fn segments_of(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, &Elf64_Phdr)> {
+        self.segments.iter().filter(move |segment| segment.p_type == kind).map(|segment| {
+            let start = self.bias.wrapping_add(segment.p_vaddr as usize);
+            (start..start.wrapping_add(segment.p_memsz as usize), segment)
+        })
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.segments_of(libc::PT_LOAD).any(|(range, _)| range.contains(&address))
+    }
+
+    pub fn extent(&self) -> Range<usize> {
+        let ranges = self.segments_of(libc::PT_LOAD).map(|(range, _)| range);
+        ranges.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end)).unwrap_or(0..0)
+    }
+
+    pub fn is_rankfold(&self) -> bool {
+        static INSIDE_THIS_LIBRARY: u8 = 0;
+        self.contains(&raw const INSIDE_THIS_LIBRARY as usize)
+    }
+
+    pub fn build_id(&self) -> Option<&[u8]> {
+        const NT_GNU_BUILD_ID: usize = 3;
+        let mut mapped = self.segments_of(libc::PT_NOTE).filter(|(range, _)| self.contains(range.start));
+        mapped.find_map(|(range, segment)| {
+            // SAFETY: the notes lie in a loaded segment.
+            let mut notes = unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) };
+            let align = (segment.p_align as usize).max(4);
+            loop {
+                let word = |index: usize| Some(u32::from_ne_bytes(*notes.get(index * 4..)?.first_chunk()?) as usize);
+                let (name_length, length, kind) = (word(0)?, word(1)?, word(2)?);
+                let start = (12 + name_length).next_multiple_of(align);
+                if kind == NT_GNU_BUILD_ID && notes.get(12..12 + name_length)? == b"GNU\0" {
+                    return notes.get(start..start + length);
+                }
+                notes = notes.get((start + length).next_multiple_of(align)..)?;
+            }
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! A ring of records with one producer and one consumer at a time.
+//!
+//! The words are relaxed atomics, which compile to plain moves, so a misuse could garble a record
+//! but never memory.
+
+use super::{Key, Record};
+use crate::clock::Ticks;
+#[cfg(loom)]
+pub use loom::sync::atomic::AtomicU64;
+#[cfg(not(loom))]
+pub use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Cell([AtomicU64; 7]);
+
+const _: () = assert!(cfg!(loom) || size_of::<Cell>() == 64);
+
+pub struct Ring {
+    cells: Box<[Cell]>,
+    /// How many records were ever pushed, and how many consumed.
+    pushed: AtomicU64,
+    consumed: AtomicU64,
+}
+
+impl Ring {
+    pub fn new(capacity: usize) -> Self {
+        assert!(capacity.is_power_of_two());
+        let cells = (0..capacity).map(|_| Cell::default()).collect();
+        Self { cells, pushed: AtomicU64::new(0), consumed: AtomicU64::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn cells(&self) -> Cells<'_> {
+        Cells(&self.cells)
+    }
+
+    /// For the producer, which must stay below [`Ring::full_at`]. Returns the new [`Ring::pushed`].
+    #[inline(always)]
+    pub fn push(&self, record: Record) -> u64 {
+        let position = self.pushed.load(Relaxed);
+        let [start, end, key @ ..] = self.cells().at(position);
+        start.store(record.start.0, Relaxed);
+        end.store(record.end.0, Relaxed);
+        for (word, value) in key.iter().zip(record.key.0) {
+            word.store(value, Relaxed);
+        }
+        // Pairs with the Acquire in `pushed`.
+        self.pushed.store(position + 1, Release);
+        position + 1
+    }
+
+    #[inline(always)]
+    pub fn pushed(&self) -> u64 {
+        // Pairs with the Release in `push`.
+        self.pushed.load(Acquire)
+    }
+
+    /// The count of pushed records at which the ring is full, unless more are consumed.
+    pub fn full_at(&self) -> u64 {
+        // Pairs with the Release in `release`: the cells are not overwritten before they are read.
+        self.consumed.load(Acquire) + self.cells.len() as u64
+    }
+
+    /// For the consumer: the positions of the records that wait.
+    pub fn waiting(&self) -> std::ops::Range<u64> {
+        self.consumed.load(Relaxed)..self.pushed()
+    }
+
+    pub fn get(&self, position: u64) -> Record {
+        self.cells().get(position)
+    }
+
+    /// For the consumer: gives back the cells before `position`.
+    pub fn release(&self, position: u64) {
+        // Pairs with the Acquire in `full_at`.
+        self.consumed.store(position, Release);
+    }
+}
+
+/// A ring's cells, which a loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct Cells<'a>(&'a [Cell]);
+
+impl<'a> Cells<'a> {
+    #[inline(always)]
+    fn at(self, position: u64) -> &'a [AtomicU64; 7] {
+        // SAFETY: the length is a power of two, so the mask gives an index below it.
+        unsafe { &self.0.get_unchecked(position as usize & (self.0.len() - 1)).0 }
+    }
+
+    #[inline(always)]
+    pub fn get(self, position: u64) -> Record {
+        let [start, end, a, b, c, d, e] = self.at(position);
+        Record {
+            start: Ticks(start.load(Relaxed)),
+            end: Ticks(end.load(Relaxed)),
+            key: Key([a.load(Relaxed), b.load(Relaxed), c.load(Relaxed), d.load(Relaxed), e.load(Relaxed)]),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The few ways in which rankfold's code waits.
+
+use rankfold_reducer::units::Nanos;
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+
+/// Locks a mutex that is only held briefly. After a panic its data still serves to end the job.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Locks a mutex whose holder may have crashed or be stuck, giving up after about `millis`.
+/// It counts its naps and not the clock, so that a stopped and resumed process loses nothing.
+pub fn lock_within<T>(mutex: &Mutex<T>, millis: u32) -> Option<MutexGuard<'_, T>> {
+    const YIELDS: u32 = 200;
+    for attempt in 0..YIELDS + millis * 10 {
+        match mutex.try_lock() {
+            Ok(guard) => return Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => return Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) if attempt < YIELDS => std::thread::yield_now(),
+            Err(TryLockError::WouldBlock) => nap(Nanos(100_000)),
+        }
+    }
+    None
+}
+
+/// Sleeps by the bare system call, which is safe in a signal handler and is no cancellation point.
+pub fn nap(duration: Nanos) {
+    let time = libc::timespec { tv_sec: duration.0 / 1_000_000_000, tv_nsec: duration.0 % 1_000_000_000 };
+    // SAFETY: it reads `time`, and the remainder may be null.
+    unsafe { libc::syscall(libc::SYS_nanosleep, &time, 0usize) };
+}
