@@ -82,7 +82,8 @@ fn unpack(library_on_disk: Option<PathBuf>, reach: Reach) -> Result<PathBuf> {
     let files = [
         ("lib/librankfold.so", library),
         (PKG_CONFIG_FILE, Content::Bytes(pkg_config.as_bytes())),
-        //HEADERS
+        ("include/rankfold.h", Content::Bytes(include_bytes!("../../../include/rankfold.h"))),
+        ("include/rankfold.f90", Content::Bytes(include_bytes!("../../../include/rankfold.f90"))),
     ];
     cache::provide(&files, reach)
 }
