@@ -86,14 +86,17 @@ fn one_window(window: u32, work: Work, step: &[Shape], random: &mut fastrand::Rn
         push(&mut chunk, step.len(), 0, mean(WRITE));
     }
     for _ in 0..work.steps {
-        // Time moves between the two waits, so that steps differ and the window's length stays.
-        let jitter = random.u64(..=mean(WAITALL) / 8);
+        // What the other calls leave goes to the reduction, so that times vary and the window's length stays.
+        let mut spare = 0;
         for (position, shape) in step.iter().enumerate() {
             let duration = match shape.call {
                 _ if shape.kind.is_detail() => 0,
-                WAITALL => mean(WAITALL) - jitter,
-                ALLREDUCE => mean(ALLREDUCE) + jitter,
-                call => mean(call),
+                ALLREDUCE => mean(ALLREDUCE) + spare,
+                call => {
+                    let saved = random.u64(..=mean(call) / 8);
+                    spare += saved;
+                    mean(call) - saved
+                }
             };
             push(&mut chunk, position, if position == 0 { compute } else { 0 }, duration);
         }

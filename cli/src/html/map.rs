@@ -9,7 +9,7 @@ use crate::contrast::Contrast;
 use rankfold_reducer::units::Nanos;
 use serde_json::json;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_ROWS: usize = 512;
 const MAX_CELLS: usize = 1 << 20;
@@ -107,11 +107,12 @@ impl Map {
         self.finished_columns += 1;
     }
 
-    /// When the lone ranks began to stand out, the most unusual first.
+    /// For each lone rank, the start of its most unusual spell; the most unusual first.
     pub fn lone_moments(&self) -> impl Iterator<Item = Nanos> + use<> {
         let mut all: Vec<Lone> = self.closed.iter().chain(self.open.values()).copied().collect();
         all.sort_by_key(Lone::precedence);
-        all.dedup_by_key(|lone| lone.start);
+        let mut seen = BTreeSet::new();
+        all.retain(|lone| seen.insert(lone.rank));
         all.into_iter().map(|lone| lone.start)
     }
 

@@ -6,7 +6,7 @@ use rankfold_report::model::Report;
 const TEMPLATE: &str = include_str!("page/template.html");
 const STYLE: &str = include_str!("page/style.css");
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 20] = [
+const SCRIPTS: [&str; 21] = [
     include_str!("page/data.js"),
     include_str!("page/words.js"),
     include_str!("page/dom.js"),
@@ -15,6 +15,7 @@ const SCRIPTS: [&str; 20] = [
     include_str!("page/axis.js"),
     include_str!("page/gestures.js"),
     include_str!("page/chart.js"),
+    include_str!("page/curve.js"),
     include_str!("page/overview.js"),
     include_str!("page/efficiency.js"),
     include_str!("page/clusters.js"),

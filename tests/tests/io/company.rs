@@ -40,7 +40,8 @@ fn allocators_that_open_files_while_they_start_do_not_deadlock() {
 
 #[test]
 fn a_process_without_mpi_gets_no_thread_file_or_message() {
-    let script = "for n in $(seq 20000); do echo $n > file; done; sort file | cat > copy; cat copy; ls /proc/$$/task | wc -l";
+    let script =
+        "for n in $(seq 20000); do echo $n > file; done; sort file | cat > copy; cat copy; ls /proc/$$/task | wc -l";
     let job = Job::command("bash").args(["-c", script]).launch(Launch::Preloaded);
     let job = job.env("RANKFOLD_INTERVAL", "no time at all").run();
     assert_eq!((job.stdout.as_str(), job.stderr.as_str()), ("20000\n1\n", ""));

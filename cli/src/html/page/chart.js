@@ -75,6 +75,7 @@ export class Chart {
   scale(low, high, format) {
     /** @type {(value: number) => number} */
     const place = (value) => 1 + (1 - (value - low) / (high - low)) * (this.height - 2);
+    if (!Number.isFinite(high - low)) return place;
     this.pen.fillStyle = colour("rule");
     for (const value of multiples(roundStep(((high - low) * 22) / this.height), low, high)) {
       this.pen.fillRect(0, Math.round(place(value)), this.width, 1);
@@ -128,7 +129,9 @@ export class Chart {
     pen.translate(this.left, this.top);
     pen.font = "11px system-ui, sans-serif";
     pen.textBaseline = "middle";
-    this.labels = plan.y?.ticks(this.height / 18).map(({ at, text }) => ({ y: this.yOf(at), text })) ?? [];
+    this.labels =
+      plan.y?.ticks(this.height / (plan.y.length > 40 ? 30 : 14)).map(({ at, text }) => ({ y: this.yOf(at), text })) ??
+      [];
 
     pen.save();
     pen.beginPath();

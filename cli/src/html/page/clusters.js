@@ -158,7 +158,7 @@ export class SelectedWindow {
         className: "",
       },
       numberColumn("Size", ([, size]) => size),
-      textColumn("Ranks", ([, , members]) => members),
+      textColumn("Ranks", ([, , members]) => members.replace(/ \(.*/, "")),
       numberColumn("Representative", ([, , , representative]) => representative, String),
       numberColumn(
         "Spread",

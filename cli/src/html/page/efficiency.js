@@ -2,16 +2,22 @@
 
 import { Chart } from "./chart.js";
 import { colour } from "./colours.js";
+import { drawCurve, fillSpan, visibleLevels } from "./curve.js";
 import { spanAt } from "./data.js";
 import { byId, element, fill, keyed } from "./dom.js";
 import { percent, period, seconds, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Column} Column */
 
-/** @type {{name: string, colour: string, of: (column: Column) => number}[]} */
+/** @type {{name: string, colour: string, of: (column: Column) => number, lowest?: (column: Column) => number}[]} */
 const EFFICIENCY_LINES = [
   { name: "Communication", colour: "collective", of: (column) => column.maxCompute / column.wall },
-  { name: "Load balance", colour: "more", of: (column) => column.meanCompute / column.maxCompute },
+  {
+    name: "Load balance",
+    colour: "more",
+    of: (column) => column.meanCompute / column.maxCompute,
+    lowest: (column) => column.lowestBalance ?? 1,
+  },
 ];
 
 /**
@@ -24,9 +30,9 @@ export function showEfficiency({ summary, load }, time, selectWindow) {
   const { columns, windowsPerColumn } = load;
   const figures = [
     figureCard("Parallel", efficiency.parallel, "load balance × communication"),
-    figureCard("Load balance", efficiency.load_balance, "mean over most computation"),
-    figureCard("By window", efficiency.load_balance_windowed, "also sees a straggler that moves"),
-    figureCard("Communication", efficiency.communication, "most computation over wall time"),
+    figureCard("Load balance", efficiency.load_balance, "mean / most computation"),
+    figureCard("By window", efficiency.load_balance_windowed, "sees a moving straggler"),
+    figureCard("Communication", efficiency.communication, "most computation / wall"),
   ];
   if (nodeBalance) {
     figures.push(
@@ -48,6 +54,7 @@ export function showEfficiency({ summary, load }, time, selectWindow) {
     "efficiency-note",
     sentences(
       `Windows of ${seconds(summary.interval)}${windowsPerColumn > 1 ? `, summarised ${windowsPerColumn} at a time` : ""}.`,
+      columns.length > 300 && "Where they are too many to tell apart, a line is their mean and a band their range.",
       "Drag across any chart to zoom, shift-drag to pan, double-click to see all.",
     ),
   );
@@ -87,71 +94,26 @@ const describeColumn = (column, isSummary) => [
 
 /**
  * @param {Chart} chart
- * @param {Column[]} all
+ * @param {Column[]} columns
  */
-function drawEfficiency(chart, all) {
-  const { pen, plan } = chart;
-  const columns = all.filter((column) => column.end > plan.x.start && column.start < plan.x.end);
+function drawEfficiency(chart, columns) {
   const place = chart.scale(0, 1, percent);
-  /** @type {(name: string, low: (column: Column) => number, high: (column: Column) => number) => void} */
-  const area = (name, low, high) => {
-    pen.beginPath();
-    for (const column of columns) {
-      const [x, y] = [chart.xOf(column.start), place(high(column) / column.wall)];
-      pen.rect(x, y, chart.xOf(column.end) - x, place(low(column) / column.wall) - y);
-    }
-    pen.fillStyle = colour(name);
-    pen.fill();
-  };
-  pen.globalAlpha = 0.75;
-  area(
-    "computation",
-    () => 0,
-    (column) => column.meanCompute,
-  );
-  area(
-    "io",
-    (column) => column.meanCompute,
-    (column) => column.meanCompute + column.meanIo,
-  );
-  pen.globalAlpha = 1;
-
-  for (const line of EFFICIENCY_LINES) {
-    drawSteps(
+  /** @type {(of: (column: Column) => number, lowest?: (column: Column) => number) => import("./curve.js").Level[]} */
+  const levels = (of, lowest = of) =>
+    visibleLevels(
       chart,
-      columns,
-      columns.map((column) => place(line.of(column))),
-      colour(line.colour),
+      columns.map((it) => ({ start: it.start, end: it.end, mean: of(it), low: lowest(it), high: of(it) })),
     );
-  }
-  pen.fillStyle = colour("more");
-  for (const column of columns) {
-    // A summary must not smooth away one bad window.
-    const [mean, lowest] = [place(column.meanCompute / column.maxCompute), place(column.lowestBalance ?? NaN)];
-    if (lowest > mean + 3) pen.fillRect(chart.xOf((column.start + column.end) / 2), mean, 1, lowest - mean);
-  }
-  pen.fillStyle = colour("more-traffic");
-  for (const { start, end } of columns.filter((column) => column.alerted)) {
-    pen.fillRect(chart.xOf(start), chart.height - 6, Math.max(3, chart.xOf(end) - chart.xOf(start)), 6);
-  }
-}
 
-/**
- * A line that is level across each span, and broken where there is no value.
- * @param {Chart} chart
- * @param {{start: number, end: number}[]} spans
- * @param {number[]} heights
- * @param {string} stroke
- */
-export function drawSteps(chart, spans, heights, stroke) {
-  const { pen } = chart;
-  pen.beginPath();
-  spans.forEach(({ start, end }, at) => {
-    if (!Number.isFinite(heights[at])) return;
-    if (Number.isFinite(heights[at - 1])) pen.lineTo(chart.xOf(start), heights[at]);
-    else pen.moveTo(chart.xOf(start), heights[at]);
-    pen.lineTo(chart.xOf(end), heights[at]);
-  });
-  Object.assign(pen, { strokeStyle: stroke, lineWidth: spans.length > chart.width / 3 ? 1 : 2, lineJoin: "bevel" });
-  pen.stroke();
+  const computing = levels((column) => column.meanCompute / column.wall);
+  const io = levels((column) => column.meanIo / column.wall);
+  chart.pen.globalAlpha = 0.75;
+  chart.pen.fillStyle = colour("computation");
+  computing.forEach((level) => fillSpan(chart, level, place(level.mean), place(0)));
+  chart.pen.fillStyle = colour("io");
+  computing.forEach((level, at) => fillSpan(chart, level, place(level.mean + io[at]?.mean), place(level.mean)));
+  for (const line of EFFICIENCY_LINES) drawCurve(chart, levels(line.of, line.lowest), place, colour(line.colour));
+
+  chart.pen.fillStyle = colour("more-traffic");
+  for (const column of columns) if (column.alerted) fillSpan(chart, column, chart.height - 7, chart.height);
 }

@@ -1,19 +1,69 @@
 // The timeline's data: each thread's bins and events, and what they come to in each pixel of a row.
 
 import { PARTS } from "./colours.js";
-import { partitionPoint, spanAt } from "./data.js";
+import { partitionPoint, spanAt, sum } from "./data.js";
 
 /**
  * A call with the computation before it, from `since` to `start`, or a region.
  * @typedef {{label: import("./data.js").Label, since: number, start: number, end: number, peer: number | null,
  *   bytesOut: number, bytesIn: number, repeat: number}} Item
- * @typedef {{start: number, end: number, items: Map<number, Item[]>}} Excerpt Every event, by lane.
  * @typedef {{number: number, rank: number, thread: number, bins: Int32Array, parts: number[][]}} Lane
  * @typedef {{start: number, end: number, width: number}} View A stretch of time, and its width in pixels.
  */
 
 /** What a part that fills a bin is stored as. */
 const FULL_BIN = 200;
+const FEW_EVENTS = 60_000;
+
+/** A stretch of time with every event. It is unpacked when first looked into, so that the page opens sooner. */
+class Excerpt {
+  /** @type {Map<number, Item[]> | undefined} */
+  #itemsByLane;
+
+  /**
+   * @param {import("./data.js").PackedExcerpt[]} pieces Each starts where the one before ends.
+   * @param {import("./data.js").Label[]} labels
+   */
+  constructor(pieces, labels) {
+    this.pieces = pieces;
+    this.labels = labels;
+    this.start = pieces[0].start;
+    this.end = pieces[pieces.length - 1].end;
+  }
+
+  /** @param {Lane} lane */
+  itemsOf(lane) {
+    this.#itemsByLane ??= this.#unpack();
+    return this.#itemsByLane.get(lane.number) ?? [];
+  }
+
+  #unpack() {
+    /** @type {Map<number, Item[]>} */
+    const items = new Map();
+    for (const piece of this.pieces) {
+      let nanos = 0;
+      piece.lane.forEach((lane, at) => {
+        const since = (nanos += piece.skip[at]) / 1e9;
+        const start = (nanos += piece.computation[at]) / 1e9;
+        const end = (nanos += piece.duration[at]) / 1e9;
+        // What reaches back into the piece before is in that one too.
+        if (piece.start > this.start && since < piece.start) return;
+        if (!items.has(lane)) items.set(lane, []);
+        items.get(lane)?.push({
+          label: this.labels[piece.label[at]],
+          since,
+          start,
+          end,
+          peer: piece.peer[at],
+          bytesOut: piece.bytesOut[at],
+          bytesIn: piece.bytesIn[at],
+          repeat: piece.repeat[at],
+        });
+      });
+    }
+    return items;
+  }
+}
 
 export class Lanes {
   /** @param {import("./data.js").Data} data */
@@ -21,42 +71,30 @@ export class Lanes {
     this.binSeconds = bins.binSeconds;
     /** @type {Lane[]} */
     this.all = bins.lanes.map(({ rank, thread, steps, parts }, number) => {
-      let bin = 0;
-      return { number, rank, thread, parts, bins: Int32Array.from(steps, (step) => (bin += step)) };
+      const bins = new Int32Array(steps);
+      for (let at = 1; at < bins.length; at++) bins[at] += bins[at - 1];
+      return { number, rank, thread, parts, bins };
     });
-    /** @type {Excerpt[]} */
-    this.excerpts = [];
-    for (const packed of excerpts.excerpts) this.#addExcerpt(packed, excerpts.labels);
+    this.pieces = excerpts.excerpts;
+    const firsts = [...this.pieces.keys()].filter((at) => this.pieces[at - 1]?.end !== this.pieces[at].start);
+    this.excerpts = firsts.map((first, at) => new Excerpt(this.pieces.slice(first, firsts[at + 1]), excerpts.labels));
   }
 
   /**
-   * Joins it to the last one if the two touch.
-   * @param {import("./data.js").PackedExcerpt} packed
-   * @param {import("./data.js").Label[]} labels
+   * Whether events can show more of a view than bins do: if the bins are wide, or the events few.
+   * @param {View} view
    */
-  #addExcerpt(packed, labels) {
-    const joins = this.excerpts.at(-1)?.end === packed.start;
-    if (!joins) this.excerpts.push({ start: packed.start, end: packed.end, items: new Map() });
-    const excerpt = this.excerpts[this.excerpts.length - 1];
-    excerpt.end = packed.end;
-    let nanos = 0;
-    packed.lane.forEach((lane, at) => {
-      const since = (nanos += packed.skip[at]) / 1e9;
-      const start = (nanos += packed.computation[at]) / 1e9;
-      const end = (nanos += packed.duration[at]) / 1e9;
-      if (joins && since < packed.start) return;
-      if (!excerpt.items.has(lane)) excerpt.items.set(lane, []);
-      excerpt.items.get(lane)?.push({
-        label: labels[packed.label[at]],
-        since,
-        start,
-        end,
-        peer: packed.peer[at],
-        bytesOut: packed.bytesOut[at],
-        bytesIn: packed.bytesIn[at],
-        repeat: packed.repeat[at],
-      });
+  needsEvents({ start, end, width }) {
+    const counts = this.pieces.map((piece) => {
+      const overlap = Math.max(0, Math.min(end, piece.end) - Math.max(start, piece.start));
+      return (piece.lane.length * overlap) / (piece.end - piece.start);
     });
+    return this.binSeconds > (end - start) / width || sum(counts) < FEW_EVENTS;
+  }
+
+  /** @param {{start: number, end: number}} span */
+  #excerptsIn({ start, end }) {
+    return this.excerpts.filter((excerpt) => excerpt.end > start && excerpt.start < end);
   }
 
   /**
@@ -74,11 +112,10 @@ export class Lanes {
    * @param {{start: number, end: number}} span
    * @returns {Item[]} Those that the page holds.
    */
-  itemsIn(lane, { start, end }) {
-    const excerpts = this.excerpts.filter((excerpt) => excerpt.end > start && excerpt.start < end);
-    return excerpts.flatMap(
-      ({ items }) => items.get(lane.number)?.filter((it) => it.end >= start && it.since < end) ?? [],
-    );
+  itemsIn(lane, span) {
+    /** @type {(item: Item) => boolean} */
+    const isInside = (item) => item.end >= span.start && item.since < span.end;
+    return this.#excerptsIn(span).flatMap((excerpt) => excerpt.itemsOf(lane).filter(isInside));
   }
 
   /**
@@ -97,7 +134,7 @@ export class Lanes {
    * For each pixel and then each part, the lanes' kept time, where one lane's whole pixel is 1.
    * @param {Lane[]} lanes
    * @param {View} view
-   * @param {Uint8Array} exact From `exactPixels`.
+   * @param {Uint8Array} exact For each pixel, 1 to take it from the events and 0 from the bins.
    */
   partsByPixel(lanes, view, exact) {
     const amounts = new Float32Array(view.width * PARTS.length);
@@ -119,8 +156,8 @@ export class Lanes {
           if (shares[at] > 0) spread(start, start + this.binSeconds, part, shares[at] / FULL_BIN, 0);
         }
       });
-      for (const excerpt of exact.includes(1) ? this.excerpts : []) {
-        for (const { label, since, start, end } of excerpt.items.get(lane.number) ?? []) {
+      for (const excerpt of exact.includes(1) ? this.#excerptsIn(view) : []) {
+        for (const { label, since, start, end } of excerpt.itemsOf(lane)) {
           if (label.kind === "Region" || label.kind === "Nested") continue;
           spread(Math.max(since, excerpt.start), Math.min(start, excerpt.end), 0, 1, 1);
           spread(Math.max(start, excerpt.start), Math.min(end, excerpt.end), label.part, 1, 1);

@@ -165,12 +165,7 @@ function loneMarks(chart, { map, load, clusters }) {
 function drawLoneRanks(chart, data) {
   const { pen } = chart;
   const palette = data.clusters.contrasts.map((contrast) => css(contrastRgb(contrast)));
-  const places = new Set();
-  // The most unusual come first: they take their place, and are drawn last.
-  const marks = loneMarks(chart, data).filter(({ left, right, y }) => {
-    const place = [left, right, y].map((pixels) => Math.round(pixels / (2 * MARK))).join();
-    return !places.has(place) && places.add(place);
-  });
+  const marks = joined(loneMarks(chart, data));
   pen.strokeStyle = colour("text");
   for (const { lone, left, right, y } of marks.slice(0, MOST_MARKS).reverse()) {
     const width = Math.max(right - left, 2 * MARK);
@@ -181,6 +176,29 @@ function drawLoneRanks(chart, data) {
     pen.stroke();
   }
   return marks.length;
+}
+
+/**
+ * Joins the marks of one rank and contrast that would overlap. The most unusual stay first.
+ * @param {ReturnType<typeof loneMarks>} marks
+ */
+function joined(marks) {
+  /** @type {Map<string, typeof marks>} */
+  const alike = new Map();
+  for (const mark of marks) {
+    const key = `${mark.lone[0]} ${mark.lone[1]}`;
+    if (!alike.get(key)?.push(mark)) alike.set(key, [mark]);
+  }
+  return [...alike.values()].flatMap((series) => {
+    const [first, ...rest] = series.sort((a, b) => a.left - b.left);
+    const spells = [first];
+    for (const mark of rest) {
+      const last = spells[spells.length - 1];
+      if (mark.left - last.right < 2 * MARK) last.right = mark.right;
+      else spells.push(mark);
+    }
+    return spells;
+  });
 }
 
 /** @type {(chart: Chart, span: {start: number, end: number}) => void} */

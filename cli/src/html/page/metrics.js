@@ -2,9 +2,9 @@
 
 import { Chart } from "./chart.js";
 import { colour } from "./colours.js";
+import { drawCurve, visibleLevels } from "./curve.js";
 import { spanAt } from "./data.js";
 import { byId, element, fill, keyed } from "./dom.js";
-import { drawSteps } from "./efficiency.js";
 import { numberColumn, optional, showTable, textColumn } from "./table.js";
 import { figure, moment, period, sentences } from "./words.js";
 
@@ -40,7 +40,7 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
     }
   }
   const windows = columnsPerPoint * load.windowsPerColumn;
-  const hasBands = windows > 1 || metrics.some((metric) => metric.highest.length > 0);
+  const hasBands = windows > 1 || spans.length > 300 || metrics.some((metric) => metric.highest.length > 0);
   fill(
     "metric-note",
     sentences(
@@ -75,33 +75,16 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
 
 /** @type {(chart: Chart, metric: Metric, spans: Span[]) => void} */
 function drawMetric(chart, { lines }, spans) {
-  const { pen, plan } = chart;
-  const inView = [...spans.keys()].filter(
-    (point) => spans[point].end > plan.x.start && spans[point].start < plan.x.end,
-  );
-  const values = lines.flatMap((line) => inView.flatMap((point) => line.points[point] ?? []));
-  const low = values.reduce((a, b) => Math.min(a, b), 0);
-  const high = values.reduce((a, b) => Math.max(a, b), 0);
+  const curves = lines.map(({ points }) => {
+    const levels = points.map(([mean = NaN, low = mean, high = mean], at) => ({ ...spans[at], mean, low, high }));
+    return visibleLevels(chart, levels);
+  });
+  const low = Math.min(0, ...curves.flat().map((level) => level.low));
+  const high = Math.max(0, ...curves.flat().map((level) => level.high));
   /** @type {(value: number) => string} */
   const short = (value) => (Math.abs(value) >= 1e6 ? value.toExponential(1) : figure(value));
   const place = chart.scale(low, high - low > 1e-300 ? high + (high - low) / 20 : low + 1, short);
-  lines.forEach(({ points }, line) => {
-    pen.beginPath();
-    for (const point of inView) {
-      const [x, [, lowest, highest] = []] = [chart.xOf(spans[point].start), points[point]];
-      pen.rect(x, place(highest), Math.max(1, chart.xOf(spans[point].end) - x), place(lowest) - place(highest));
-    }
-    Object.assign(pen, { fillStyle: colour(LINE_COLOURS[line]), globalAlpha: 0.3 });
-    pen.fill();
-    pen.globalAlpha = 1;
-    const heights = inView.map((point) => place(points[point]?.[0]));
-    drawSteps(
-      chart,
-      inView.map((point) => spans[point]),
-      heights,
-      colour(LINE_COLOURS[line]),
-    );
-  });
+  curves.forEach((levels, line) => drawCurve(chart, levels, place, colour(LINE_COLOURS[line])));
 }
 
 /** @type {(metric: Metric, spans: Span[], point: number) => (string | false)[] | null} */

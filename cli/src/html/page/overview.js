@@ -86,7 +86,7 @@ export function showFacts(summary) {
     ["Directory", summary.directory],
     ["MPI", summary.mpi],
     ["Trace", kept],
-    ["Cost of rankfold", cost.share === null ? "" : costs],
+    ["Cost of rankfold", cost.share ? costs : ""],
     ["Clock error", summary.clockError > 0 ? `at most ${seconds(summary.clockError)}` : ""],
     ["Settings", settings.map(([name, value]) => `${name} ${value}`).join(" · ")],
     ["Source lines", summary.symbolNotes.rows.join(" ")],

@@ -61,6 +61,7 @@ class Timeline {
   /** @type {import("./rows.js").Row[]} */
   rows = [];
   rowHeight = 1;
+  showsEvents = false;
   view = { start: 0, end: 1, width: 1 };
   /** @type {Uint8Array} */
   exact = new Uint8Array();
@@ -88,7 +89,9 @@ class Timeline {
     this.rows = chooseRows(this.lanes, view, this.isWanted, this.data.map.lone);
     this.rowHeight = clamp(Math.floor(400 / this.rows.length), 3, 30);
     this.exact = this.lanes.exactPixels(view);
-    this.amounts = this.rows.map((row) => this.lanes.partsByPixel(row.lanes, view, this.exact));
+    this.showsEvents = this.exact.includes(1) && this.lanes.needsEvents(view);
+    const fromEvents = this.showsEvents ? this.exact : new Uint8Array(view.width);
+    this.amounts = this.rows.map((row) => this.lanes.partsByPixel(row.lanes, view, fromEvents));
     return this.top + Math.max(1, this.rows.length) * this.rowHeight;
   }
 
@@ -104,11 +107,11 @@ class Timeline {
     chart.raster((box) =>
       this.amounts.forEach((amounts, row) => {
         for (let x = 0; x < chart.width; x++) {
-          const parts = amounts.subarray(x * PARTS.length, (x + 1) * PARTS.length);
-          const total = parts.reduce((a, b) => a + b);
-          let [share, filled] = [0, 0];
+          const first = x * PARTS.length;
+          let [total, share, filled] = [0, 0, 0];
+          for (let part = 0; part < PARTS.length; part++) total += amounts[first + part];
           for (let part = 0; part < PARTS.length && total > 0; part++) {
-            const level = Math.round((share += parts[part] / total) * this.barHeight);
+            const level = Math.round((share += amounts[first + part] / total) * this.barHeight);
             box(x, this.top + row * this.rowHeight + this.barHeight - level, 1, level - filled, palette[part]);
             filled = level;
           }
@@ -119,7 +122,7 @@ class Timeline {
     this.rows.forEach((row, position) => {
       const top = this.top + position * this.rowHeight;
       if (position % labelEvery === 0) chart.labels.push({ y: top + this.barHeight / 2, text: row.label });
-      if (row.lanes.length === 1 && this.exact.includes(1)) this.#drawItems(chart, row.lanes[0], top);
+      if (row.lanes.length === 1 && this.showsEvents) this.#drawItems(chart, row.lanes[0], top);
     });
     chart.pen.fillStyle = colour("accent");
     for (const { start, end } of this.isComplete ? [] : this.lanes.excerpts) {
@@ -171,7 +174,7 @@ class Timeline {
       !this.exact.includes(0)
         ? "Every kept event in view is on this page; zoom in to tell them apart."
         : this.exact.includes(1)
-          ? `Every event is shown under the strip. The rest is summarised ${summary}`
+          ? `Where the strip is, this page holds every event. The rest is summarised ${summary}`
           : `Summarised ${summary}`,
       "A row is blank where its rank's events were not kept.",
       shared !== undefined &&

@@ -4,7 +4,7 @@ const NOTHING = "–";
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @type {(value: number) => string} */
-const significant = (value) => value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+const significant = (value) => (value < 99.95 ? value.toFixed(value < 9.995 ? 2 : 1) : WHOLE.format(value));
 
 /** @param {number | null} value */
 export function seconds(value) {
