@@ -2,7 +2,7 @@
 
 use crate::page::Page;
 use crate::{HOSTILE, HOSTILE_SHOWN};
-use rankfold_tests::{Mpi, marked_site, report};
+use rankfold_tests::{Launch, Mpi, marked_site, report};
 use std::fs;
 
 #[test]
@@ -12,7 +12,8 @@ fn a_real_job_shows_its_slow_rank_and_line_and_its_names_stay_text() {
     let program = scratch.path().join(HOSTILE);
     fs::copy(mpi.compile("watched.c"), &program).unwrap();
     let closer = "</script></title></noscript><script>alert(2)</script>";
-    let job = mpi.job(4, &program).args([HOSTILE, "20", closer]).env("RANKFOLD_INTERVAL", "250ms");
+    let job =
+        mpi.job(4, &program).launch(Launch::Inside).args([HOSTILE, "20", closer]).env("RANKFOLD_INTERVAL", "250ms");
     let metrics = "sends = sum(count(\"MPI_Send\")) by program; alert when sum(count(\"<b>*\")) < 1";
     let job = job.env("RANKFOLD_METRICS", metrics).run();
     let Some(mut page) = Page::of(&job.run_directory()) else { return };

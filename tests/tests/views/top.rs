@@ -1,7 +1,7 @@
 //! `rankfold top` on real jobs, once and live.
 
 use crate::{HOSTILE, HOSTILE_SHOWN};
-use rankfold_tests::{Mpi, Running, marked_site, rankfold_command, rankfold_path, require_program};
+use rankfold_tests::{Launch, Mpi, Running, marked_site, rankfold_command, rankfold_path, require_program};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -28,7 +28,7 @@ fn wait_for_view(job: &mut Running, words: &[&str]) -> String {
 /// Runs until the file `stop` exists, with rank 1 three times as slow as the rest.
 fn start_watched(mpi: &Mpi, program: &Path) -> Running {
     let metrics = "all = sum(1); programs = sum(1) by program; alert when mean(compute) / max(compute) < 0.8";
-    let job = mpi.job(4, program).args(["data", "1000000"]);
+    let job = mpi.job(4, program).launch(Launch::Inside).args(["data", "1000000"]);
     job.env("RANKFOLD_INTERVAL", "250ms").env("RANKFOLD_METRICS", metrics).start()
 }
 
