@@ -1,5 +1,6 @@
 //! The library's exported functions, and the path from a call to its record.
 
+mod io;
 mod mpi;
 mod probes;
 pub mod span;
@@ -8,5 +9,6 @@ pub mod thread;
 /// At load, before any call is recorded.
 pub fn start() {
     thread::watch_exits_and_forks();
+    io::start();
     mpi::entries::correct_linking();
 }

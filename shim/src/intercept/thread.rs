@@ -68,6 +68,8 @@ pub struct Thread {
     last_poll_end: Cell<Ticks>,
     poll_loop_ticks: Cell<u64>,
     poll_break_ticks: Cell<u64>,
+    /// From a call of `vfork` until the thread is known to be the parent's again.
+    pub(super) may_be_vfork_child: Cell<bool>,
     account: Account,
     pub(super) caches: Caches,
 }
@@ -106,6 +108,7 @@ impl Thread {
                 last_poll_end: Cell::default(),
                 poll_loop_ticks: Cell::new(0),
                 poll_break_ticks: Cell::new(0),
+                may_be_vfork_child: Cell::new(false),
                 account: Account::new(),
                 caches: Caches::default(),
             }));

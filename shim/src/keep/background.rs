@@ -45,6 +45,7 @@ pub fn leave_shared_descriptors() {
                 libc::syscall(libc::SYS_close, descriptor);
             });
         }
+        local::set(local::APART);
         // Else a reader would not see the end of the program's output when the program closes it.
         libc::syscall(libc::SYS_close, 0usize);
         libc::syscall(libc::SYS_close, 1usize);

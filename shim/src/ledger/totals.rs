@@ -105,7 +105,9 @@ impl<'a> Row<'a> {
             layer.bytes_read += bytes_in;
             match size {
                 Some(size) => {
-                    *(if self.role == Role::Write { &mut layer.writes } else { &mut layer.reads }) += count;
+                    // `sendfile` is a write, but reads one of its files.
+                    *(if self.role == Role::Write && bytes_in == 0 { &mut layer.writes } else { &mut layer.reads }) +=
+                        count;
                     layer.sizes.add(size, count);
                     layer.sequential += if facts.tag == Facts::SEQUENTIAL { count } else { 0 };
                 }

@@ -8,11 +8,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 fn lookup(scope: *mut c_void, name: &CStr) -> Option<usize> {
     // SAFETY: `scope` is a pseudo-handle or a handle that is never closed, and `name` is terminated.
-    keeping_errno(|| unsafe {
-        let address = libc::dlsym(scope, name.as_ptr());
+    checked(|| unsafe { libc::dlsym(scope, name.as_ptr()) })
+}
+
+/// The result of a call to the dynamic linker, whose failure leaves no trace.
+pub fn checked(call: impl FnOnce() -> *mut c_void) -> Option<usize> {
+    keeping_errno(|| {
+        let address = call();
         if address.is_null() {
-            // Else the program's next `dlerror` would report our failure.
-            libc::dlerror();
+            // SAFETY: it takes no arguments. Else the program's next `dlerror` would report our failure.
+            unsafe { libc::dlerror() };
         }
         (!address.is_null()).then_some(address as usize)
     })

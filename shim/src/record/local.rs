@@ -19,8 +19,10 @@ global_asm!(
 
 /// The word of a thread that has made no call yet.
 pub const UNSEEN: usize = 0;
+/// As [`MUTED`], for a thread whose descriptors are not the program's.
+pub const APART: usize = 1;
 /// The word of a thread whose calls are not recorded: one of ours, or the MPI library's.
-pub const MUTED: usize = 1;
+pub const MUTED: usize = 2;
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]

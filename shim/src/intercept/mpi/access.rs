@@ -5,10 +5,9 @@ use super::objects;
 use super::operation::Sides;
 use crate::abi::Handle;
 use crate::calls::spec::{Arg, Effect};
-use crate::ledger::definitions;
+use crate::fault::keeping_errno;
+use crate::intercept::io;
 use crate::record::Facts;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 
 /// The number of the file that an MPI-IO call is about, or 0. `closing` is a handle that it frees.
 pub fn file_of(call: &Call, closing: Option<Handle>) -> u32 {
@@ -17,10 +16,7 @@ pub fn file_of(call: &Call, closing: Option<Handle>) -> u32 {
     } else if let Some(file) = closing {
         objects::file(file)
     } else {
-        let number =
-            std::path::absolute(OsStr::from_bytes(call.text())).map_or(0, |path| definitions::file_number(&path));
-        definitions::mark_mpi_file(number);
-        number
+        keeping_errno(|| io::mpi_file(call.text()))
     }
 }
 

@@ -1,0 +1,25 @@
+//! File I/O: the C library's POSIX and stdio calls.
+//!
+//! Only calls on the user's files are events. Any other call costs one look at the table of
+//! descriptors, which every opening, closing and copying call keeps right.
+
+mod call;
+mod descriptors;
+mod entry;
+mod filter;
+mod kernel;
+mod names;
+mod opening;
+mod process;
+mod real;
+mod sparse;
+mod stream;
+mod transfer;
+
+pub use names::mpi_file;
+
+/// At load, before any call is recorded.
+pub fn start() {
+    real::find_all();
+    names::start();
+}

@@ -1,0 +1,141 @@
+//! Finds the row of a descriptor or a path. Each function may allocate and change `errno`.
+//!
+//! A file gets a row when the program opens it, under the kernel's name for it. A call that only
+//! names a path finds that row by the names seen so far, and so adds no load to a file server.
+
+use super::descriptors::{self, File, State};
+use super::filter::Filter;
+use super::kernel::{self, Kind};
+use crate::ledger::definitions;
+use crate::lifecycle::local_settings;
+use crate::link::loaded;
+use crate::wait::lock;
+use rankfold_archive::totals::FileTotals;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, c_int};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::{ControlFlow, Range};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex};
+
+/// The row for a directory's files that were opened with `O_TMPFILE`.
+const UNNAMED: &str = "(unnamed)";
+
+/// What may stand before a colon in an MPI file's name, to choose the file system's driver.
+const DRIVERS: [&str; 11] =
+    ["ufs", "nfs", "lustre", "gpfs", "panfs", "pvfs2", "xfs", "daos", "ime", "quobyte", "testfs"];
+
+static FILTER: LazyLock<Filter> = LazyLock::new(|| Filter::new(local_settings(), kernel::working_directory()));
+static EXECUTABLE: LazyLock<Range<usize>> =
+    LazyLock::new(|| loaded::each(|first| ControlFlow::Break(first.extent())).unwrap_or(0..0));
+
+/// By the hash of each absolute path that a file was opened under.
+static OPENED: Mutex<BTreeMap<u64, File>> = Mutex::new(BTreeMap::new());
+
+pub fn start() {
+    LazyLock::force(&FILTER);
+    LazyLock::force(&EXECUTABLE);
+}
+
+pub fn is_in_executable(address: usize) -> bool {
+    EXECUTABLE.contains(&address)
+}
+
+fn hash(path: &Path) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(path)
+}
+
+fn remember(path: &Path, file: File) {
+    let limit = 4 * local_settings().max_files as usize + 64;
+    let (mut opened, key) = (lock(&OPENED), hash(path));
+    if opened.len() < limit || opened.contains_key(&key) {
+        opened.insert(key, file);
+    }
+}
+
+fn recall(path: &Path) -> Option<File> {
+    lock(&OPENED).get(&hash(path)).copied()
+}
+
+fn add_row(path: &Path) -> File {
+    let file = File(definitions::file_number(path));
+    remember(path, file);
+    file
+}
+
+fn is_users(path: &Path) -> bool {
+    FILTER.admits(path, kernel::working_directory)
+}
+
+pub fn absolute(directory: c_int, text: &[u8]) -> Option<PathBuf> {
+    let path = Path::new(OsStr::from_bytes(text));
+    if path.is_absolute() {
+        return Some(path.to_owned());
+    }
+    let base = if directory == libc::AT_FDCWD { kernel::working_directory() } else { kernel::name(directory) };
+    Some(base?.join(path))
+}
+
+/// `None` if a call on this path is no event.
+pub fn look_up(path: &Path, from_mpi: bool) -> Option<File> {
+    recall(path).or_else(|| (!from_mpi && is_users(path)).then_some(File::WITHOUT_ROW))
+}
+
+/// Enters a descriptor that a call has just opened as `given`.
+pub fn opened(descriptor: c_int, from_mpi: bool, given: impl FnOnce() -> Option<PathBuf>) -> State {
+    let state = state_of(descriptor, from_mpi);
+    descriptors::set(descriptor, state, 0);
+    if let Some(file) = state.file()
+        && let Some(path) = given()
+    {
+        remember(&path, file);
+    }
+    state
+}
+
+/// Enters a descriptor that was inherited, or opened unseen.
+pub fn classify(descriptor: c_int, from_mpi: bool) -> State {
+    let state = state_of(descriptor, from_mpi);
+    descriptors::set(descriptor, state, state.file().map_or(0, |_| kernel::position(descriptor)));
+    state
+}
+
+fn state_of(descriptor: c_int, from_mpi: bool) -> State {
+    let path = match kernel::kind(descriptor) {
+        None => return State::Unknown,
+        Some(Kind::Other) => return State::Ignored,
+        Some(Kind::File) => kernel::name(descriptor),
+        Some(Kind::Deleted) => kernel::name(descriptor).map(|path| name_before_deletion(&path)),
+    };
+    match path {
+        _ if from_mpi => path.and_then(|path| recall(&path)).map_or(State::MpiLibrary, State::Tracked),
+        Some(path) if path.as_os_str().as_bytes().starts_with(b"/memfd:") => State::Ignored,
+        Some(path) if is_users(&path) => State::Tracked(add_row(&path)),
+        Some(path) => recall(&path).map_or(State::Ignored, State::Tracked),
+        // There is no /proc, or the path is too long for it.
+        None => State::Tracked(File(definitions::file_number(Path::new(FileTotals::OTHER)))),
+    }
+}
+
+fn name_before_deletion(path: &Path) -> PathBuf {
+    let Some(name) = path.file_name().and_then(|name| name.as_bytes().strip_suffix(b" (deleted)")) else {
+        return path.to_owned();
+    };
+    let never_had_one = name.strip_prefix(b"#").is_some_and(|inode| inode.iter().all(u8::is_ascii_digit));
+    path.with_file_name(if never_had_one { OsStr::new(UNNAMED) } else { OsStr::from_bytes(name) })
+}
+
+/// The number of a file that the program is about to hand to MPI, which need not exist yet.
+/// From now on the calls that MPI makes on it are recorded.
+pub fn mpi_file(name: &[u8]) -> u32 {
+    let mut parts = name.splitn(2, |byte| *byte == b':');
+    let has_driver =
+        parts.next().is_some_and(|first| DRIVERS.iter().any(|driver| first.eq_ignore_ascii_case(driver.as_bytes())));
+    let Some(given) = absolute(libc::AT_FDCWD, parts.next().filter(|_| has_driver).unwrap_or(name)) else { return 0 };
+    let to_be_created = || Some(kernel::resolve(given.parent()?)?.join(given.file_name()?));
+    let file = add_row(kernel::resolve(&given).or_else(to_be_created).as_ref().unwrap_or(&given));
+    remember(&given, file);
+    definitions::mark_mpi_file(file.0);
+    file.0
+}

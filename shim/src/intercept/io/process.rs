@@ -1,0 +1,106 @@
+//! Watches the calls that start threads and processes or unload code, so that only the program's
+//! own I/O is recorded, and at the right site.
+
+use crate::intercept::span::Span;
+use crate::intercept::thread::{Binding, State, Thread};
+use crate::lifecycle;
+use crate::link::resolve::Next;
+use crate::record::local;
+use std::arch::naked_asm;
+use std::ffi::{c_int, c_void};
+
+/// The child returns through the caller's frame, so there must be none of ours when it starts.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn vfork() {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!("push rax", "call {before}", "pop rcx", "jmp rax", before = sym before_vfork);
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        "stp x29, x30, [sp, -16]!",
+        "bl {before}",
+        "ldp x29, x30, [sp], 16",
+        "mov x16, x0",
+        "br x16",
+        before = sym before_vfork,
+    );
+}
+
+/// Returns the real function.
+extern "C" fn before_vfork() -> usize {
+    static REAL: Next = Next::new(c"vfork");
+    if lifecycle::records_io()
+        && let Some(thread) = Thread::current()
+    {
+        thread.may_be_vfork_child.set(true);
+    }
+    REAL.address().unwrap_or(libc::fork as *const () as usize)
+}
+
+/// True in our writing thread, and in a child of `vfork`, which shares only its parent's memory.
+#[inline(always)]
+pub fn has_other_descriptors() -> bool {
+    // The parent's thread sleeps until the child is gone, so it asks the kernel only once.
+    #[cold]
+    fn still_is(thread: &Thread) -> bool {
+        thread.may_be_vfork_child.set(!lifecycle::owns_recording());
+        thread.may_be_vfork_child.get()
+    }
+    match Thread::known() {
+        Some(thread) => thread.may_be_vfork_child.get() && still_is(thread),
+        None => local::get() == local::APART,
+    }
+}
+
+type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+
+/// A thread that is started from inside an MPI call is the MPI library's, and so are its children.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_create(id: usize, attributes: usize, routine: Routine, argument: *mut c_void) -> c_int {
+    type Create = unsafe extern "C" fn(usize, usize, Routine, *mut c_void) -> c_int;
+    static REAL: Next = Next::new(c"pthread_create");
+    let Some(real) = REAL.address() else { return libc::ENOSYS };
+    // SAFETY: that is its type.
+    let create = unsafe { std::mem::transmute::<usize, Create>(real) };
+    let stack = &raw const real as usize;
+    let is_in_mpi =
+        |state: State| state == State::OWN || matches!(state.around(stack), Some(Binding::C | Binding::Fortran));
+    let is_programs = Thread::known().map_or(local::get() == local::UNSEEN, |thread| !is_in_mpi(thread.state()));
+    if is_programs || !lifecycle::records_io() {
+        // SAFETY: these are the caller's arguments.
+        return unsafe { create(id, attributes, routine, argument) };
+    }
+    let start = local::muted(|| Box::into_raw(Box::new((routine, argument))));
+    // SAFETY: as above. The new thread owns the box, if there is one.
+    unsafe {
+        let error = create(id, attributes, run_muted, start.cast());
+        if error != 0 {
+            local::muted(|| drop(Box::from_raw(start)));
+        }
+        error
+    }
+}
+
+unsafe extern "C-unwind" fn run_muted(start: *mut c_void) -> *mut c_void {
+    local::mute();
+    // SAFETY: it is the box from `pthread_create`, with the caller's routine and argument.
+    unsafe {
+        let (routine, argument) = *Box::from_raw(start.cast::<(Routine, *mut c_void)>());
+        routine(argument)
+    }
+}
+
+/// The addresses in this thread's ring are turned into sites while their modules are still there.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
+    static REAL: Next = Next::new(c"dlclose");
+    if lifecycle::records_io()
+        && let Some(span) = Span::enter_outermost(&raw const library as usize)
+    {
+        span.drain();
+        span.leave();
+    }
+    let Some(real) = REAL.address() else { return -1 };
+    // SAFETY: that is its type, and this is the caller's argument.
+    unsafe { std::mem::transmute::<usize, unsafe extern "C-unwind" fn(*mut c_void) -> c_int>(real)(library) }
+}
