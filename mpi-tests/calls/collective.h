@@ -4,7 +4,7 @@
 
 #include "counts.h"
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(out, in, name, function, ...)                                                                       \
     STATE(ANYBODY, 0, 0, name);                                                                                        \
     function(__VA_ARGS__, MPI_INFO_NULL, &request);                                                                    \

@@ -77,7 +77,11 @@ int main(int argc, char **argv) {
     read_all_ways(220 * world_rank(), MPI_STATUS_IGNORE);
     CALL(MPI_File_close(&file));
 
+#ifdef OPEN_MPI
     open_file("short.bin");
+#else
+    open_file("ufs:short.bin");
+#endif
     CALL(MPI_File_set_size(file, 24));
     CALL(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL));
     READS(24, MPI_File_read_at(file, 0, data, 8, MPI_INT, MPI_STATUS_IGNORE));

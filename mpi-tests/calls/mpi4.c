@@ -29,6 +29,7 @@ int main(int argc, char **argv) {
     CALL(MPI_Comm_idup_with_info(reversed, MPI_INFO_NULL, &comm, &request));
     CALL(MPI_Wait(&request, MPI_STATUS_IGNORE));
 
+    /* The receive's count is exact, because MPICH does not tell what arrived. */
     MOVES(peer, 4 * mine, 4 * theirs,
           MPI_Isendrecv(out, mine, MPI_INT, other, 0, in, theirs, MPI_INT, other, 0, comm, &request));
     CALL(MPI_Wait(&request, MPI_STATUS_IGNORE));

@@ -4,6 +4,7 @@ use super::call::{Call, Object};
 use super::groups::Group;
 use super::requests::{self, Direction, Life, Request};
 use super::{access, collective, datatypes, objects};
+use crate::abi::descriptor::Family;
 use crate::abi::status::{Status, StatusSpace};
 use crate::abi::{CommRank, Handle};
 use crate::calls::spec::{Arg, Effect};
@@ -212,6 +213,8 @@ fn direction(call: &Call) -> Direction {
     match call.spec.effect {
         Effect::Send => Direction::Send,
         Effect::Receive if call.has(Arg::Partitions) => Direction::ReceiveAsPosted,
+        // MPICH and its relatives leave stale words in the status of `MPI_Isendrecv`.
+        Effect::SendReceive if call.mpi.abi.family != Family::OpenMpi => Direction::ReceiveAsPosted,
         Effect::Receive | Effect::SendReceive | Effect::Read => Direction::Receive,
         _ => Direction::Other,
     }
