@@ -49,6 +49,13 @@ impl Span {
         self.outer != State::IDLE
     }
 
+    /// Makes a nested call an outermost one, if `was_left` says so of the stack address of the call around it.
+    pub fn forget_outer_call_if(&mut self, was_left: impl FnOnce(usize) -> bool) {
+        if self.is_nested() && was_left(self.outer.stack()) {
+            self.outer = State::IDLE;
+        }
+    }
+
     /// Names the world rank that the call waits for, or none if negative.
     #[inline(always)]
     pub fn await_peer(&self, peer: i32) {

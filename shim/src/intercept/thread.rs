@@ -39,10 +39,15 @@ impl State {
         Self(stack | binding as usize)
     }
 
+    #[inline(always)]
+    pub fn stack(self) -> usize {
+        self.0 & !7
+    }
+
     /// The binding of the call in progress, if a call made at `stack` is inside one.
     #[inline(always)]
     pub fn around(self, stack: usize) -> Option<Binding> {
-        (self.0 & !7 > stack).then_some(match self.0 & 7 {
+        (self.stack() > stack).then_some(match self.0 & 7 {
             0 => Binding::C,
             2 => Binding::Fortran,
             _ => Binding::Io,

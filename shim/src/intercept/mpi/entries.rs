@@ -111,9 +111,10 @@ unsafe fn handle_any(incoming: Incoming) -> usize {
         return unsafe { life::perform(milestone, entry, &incoming, real) };
     }
     if let Some(mpi) = Mpi::get().filter(|_| lifecycle::records_mpi())
-        && let Some(span) = Span::enter(incoming.stack)
+        && let Some(mut span) = Span::enter(incoming.stack)
     {
         if !span.is_nested() || nesting::is_programs_own(span.thread, caller) {
+            span.forget_outer_call_if(|outer| nesting::was_left(outer, incoming.stack));
             // SAFETY: as above.
             return perform(unsafe { Call::new(&incoming, spec, entry.call(), form, mpi, real) }, span);
         }

@@ -4,9 +4,10 @@
 use super::place_of;
 use crate::fault::aside;
 use crate::intercept::thread::{Binding, Thread};
-use crate::link::loaded;
+use crate::link::{loaded, resolve};
 use rankfold_reducer::calls::CallId;
 use std::cell::Cell;
+use std::ffi::{c_int, c_void};
 
 #[derive(Default)]
 pub struct Cache([Cell<(usize, bool)>; 8]);
@@ -50,4 +51,36 @@ fn is_part_of_mpi(address: usize) -> bool {
             || next_in_line.clone().any(|real| module.contains(real))
     })
     .unwrap_or(false)
+}
+
+/// Whether `longjmp` has left the call that was made at the stack address `outer`: then no frame
+/// of ours lies between there and the call at `inner`. A stack that cannot be walked shows nothing.
+#[cold]
+pub fn was_left(outer: usize, inner: usize) -> bool {
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 4;
+
+    struct Walk {
+        outer: usize,
+        inner: usize,
+        has_passed_outer: bool,
+    }
+
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, &mut Walk) -> c_int, walk: &mut Walk) -> c_int;
+        fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+
+    unsafe extern "C" fn visit(frame: *mut c_void, walk: &mut Walk) -> c_int {
+        // SAFETY: the unwinder's frame is valid during this call.
+        let (stack, code) = unsafe { (_Unwind_GetCFA(frame), _Unwind_GetIP(frame)) };
+        walk.has_passed_outer = stack >= walk.outer;
+        if walk.has_passed_outer || stack > walk.inner && resolve::is_ours(code) { STOP } else { GO_ON }
+    }
+
+    let mut walk = Walk { outer, inner, has_passed_outer: false };
+    // SAFETY: it only reads this thread's stack, and hands `walk` on to `visit`.
+    aside(|| unsafe { _Unwind_Backtrace(visit, &mut walk) });
+    walk.has_passed_outer
 }
