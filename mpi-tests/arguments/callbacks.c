@@ -31,7 +31,8 @@ static void on_error(MPI_Comm *comm, int *code, ...) {
 }
 
 static void add(void *in, void *sum, int *count, MPI_Datatype *type) {
-    CALL(MPI_Reduce_local(in, sum, *count, *type, MPI_SUM));
+    MPI_Reduce_local(in, sum, *count, *type, MPI_SUM);
+    SENDS(NOBODY, 0, MPI_Send(in, *count, *type, MPI_PROC_NULL, 0, MPI_COMM_WORLD));
 }
 
 static int on_query(void *state, MPI_Status *status) {
@@ -49,7 +50,7 @@ static void generalised_request(void) {
     MPI_Request requests[2];
     MPI_Status statuses[2];
     int out[5] = {0}, in[8];
-    MPI_Grequest_start(on_query, on_free, on_cancel, NULL, &requests[0]);
+    CALL(MPI_Grequest_start(on_query, on_free, on_cancel, NULL, &requests[0]));
     MPI_Grequest_complete(requests[0]);
     RECEIVES(peer, 20, MPI_Irecv(in, 8, MPI_INT, peer, 1, MPI_COMM_WORLD, &requests[1]));
     SENDS(peer, 20, MPI_Send(out, 5, MPI_INT, peer, 1, MPI_COMM_WORLD));

@@ -126,7 +126,7 @@ fn a_job_with_the_library_on_only_some_ranks_says_so() {
     let Some(mpi) = Mpi::any() else { return };
     let program = mpi.compile(EXCHANGE);
     let mut job = mpi.job(1, &program).args([":", "-n", "1"]).arg(&program).start();
-    job.wait_for_output("every rank");
+    job.wait_for_output("Every rank must load librankfold.so");
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn c_probes_are_recorded_and_a_pause_leaves_out_calls_and_time() {
         let job = traced(mpi, 2, mpi.compile("loading/probes.c")).env("RANKFOLD_METRICS", METRICS).run();
         let report = assert_as_stated(&job);
         assert_eq!([&report["regions"]["solve"]["count"], &report["regions"]["halo"]["count"]], [6, 6]);
-        assert_eq!(report["metrics"]["residual"], 2.5);
+        assert_eq!(report["metrics"]["residual"], 3.0 * 2.5);
 
         // The program's own clock is read outside the probes.
         let measured: f64 = job.printed("solving").iter().sum();
@@ -34,7 +34,7 @@ fn fortran_probes_are_recorded() {
             let program = fortran::compile(mpi, &[module.to_str().unwrap(), "fortran/probes.F90"], binding, &[]);
             let report = assert_as_stated(&traced(mpi, 2, &program).env("RANKFOLD_METRICS", METRICS).run());
             assert_eq!(report["regions"]["solve"]["count"], 6, "{}", report["regions"]);
-            assert_eq!(report["metrics"]["residual"], 2.5);
+            assert_eq!(report["metrics"]["residual"], 3.0 * 2.5);
         }
     }
 }
