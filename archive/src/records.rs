@@ -39,6 +39,9 @@ pub struct Manifest {
     pub run_id: u64,
     pub rankfold_version: String,
     pub ranks: u32,
+    /// How many processors rank 0's host has online; 0 if that is unknown.
+    #[serde(default)]
+    pub processors: u32,
     /// Rank 0's command line.
     pub command: Vec<String>,
     /// The first line of the MPI library's version.

@@ -127,6 +127,7 @@ impl Simulation {
             run_id: self.seed,
             rankfold_version: env!("CARGO_PKG_VERSION").into(),
             ranks: self.ranks,
+            processors: self.ranks_per_node,
             command: vec![program::NAME.into()],
             mpi: "none: this run is simulated".into(),
             started_unix_nanos: 1_767_225_600_000_000_000,

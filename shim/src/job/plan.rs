@@ -123,6 +123,8 @@ pub fn manifest(mpi: &Mpi, ranks: u32, speaks: bool) -> Manifest {
         run_id: fastrand::u64(..) ^ crate::clock::read_clock(libc::CLOCK_REALTIME).0 as u64,
         rankfold_version: env!("CARGO_PKG_VERSION").to_owned(),
         ranks,
+        // SAFETY: `sysconf` has no preconditions.
+        processors: unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.try_into().unwrap_or(0),
         command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
         mpi: mpi.version(),
         started_unix_nanos: 0,
