@@ -84,7 +84,7 @@ impl RankSet {
 
     /// For a sentence: `rank 5` or `ranks 0-3,8`.
     pub fn phrase(&self) -> String {
-        format!("{} {}", if self.len() == 1 { "rank" } else { "ranks" }, self.brief(40))
+        format!("{} {}", if self.len() == 1 { "rank" } else { "ranks" }, self.brief(24))
     }
 }
 

@@ -54,7 +54,8 @@ fn how_it_stopped(run: &Run) -> String {
         }
     }
     if endings.is_empty() {
-        return "The job has not reached MPI_Finalize: it is still running, or was killed without warning, as by SIGKILL.".to_owned();
+        return "No rank recorded an ending: the job was killed outright, as by SIGKILL, or is still running."
+            .to_owned();
     }
     let mut endings: Vec<_> = endings.into_iter().collect();
     // A launcher answers one rank's failure with SIGTERM to the rest, so the cause comes first.

@@ -12,6 +12,7 @@ mod windows;
 
 use crate::findings::{Evidence, Subject};
 use crate::model::{FORMAT, Job, Report, TraceFigures};
+use crate::ratio;
 use crate::stalls;
 use crate::symbols::Symbols;
 use crate::text::SUMMARY_CALLS;
@@ -138,11 +139,13 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
 
 fn job(run: &Run) -> Job {
     let (manifest, layout) = (run.manifest(), run.layout());
+    let beside_root = layout.node_of.iter().filter(|node| **node == 0).count();
     Job {
         directory: run.directory().display().to_string(),
         command: manifest.command.clone(),
         programs: layout.programs.clone(),
         nodes: layout.nodes.clone(),
+        ranks_per_processor: ratio(beside_root as f64, manifest.processors.into()),
         mpi: manifest.mpi.clone(),
         started_unix_seconds: manifest.started_unix_nanos as f64 / 1e9,
         interval_seconds: manifest.interval.seconds(),

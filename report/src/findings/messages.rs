@@ -11,9 +11,9 @@ use rankfold_reducer::calls::{Activity, CallInfo, Role};
 /// Below this size a message costs its latency rather than its bytes.
 const SMALL_BYTES: u64 = 1024;
 /// Small messages a second, over a rank's whole run, that make a flood.
-const FLOOD_RATE: f64 = 10_000.0;
+const FLOOD_RATE: f64 = 5000.0;
 /// More time than this for each message is waiting, which fewer messages would not end.
-const MOST_SECONDS_A_MESSAGE: f64 = 50e-6;
+const MOST_SECONDS_A_MESSAGE: f64 = 100e-6;
 /// Polls a second that find nothing, over a rank's whole run, that make polling heavy.
 const POLL_RATE: f64 = 1000.0;
 const LEAST_SHARE: f64 = 0.1;

@@ -16,7 +16,7 @@ mod subject;
 
 pub(crate) use subject::Subject;
 
-use crate::model::{Finding, FindingKind, Stall};
+use crate::model::{Finding, FindingKind, Report, Stall};
 use crate::text::capitalised;
 use rankfold_archive::RunWindow;
 use rankfold_archive::totals::RankTotals;
@@ -70,7 +70,7 @@ impl<'a> Evidence<'a> {
     /// Most recoverable time first.
     pub fn conclude(self, subject: &mut Subject) -> Vec<Finding> {
         let report = subject.report;
-        let mut findings = stall_findings(&report.stalls, report.wall_seconds);
+        let mut findings = stall_findings(report);
         let stalled = findings.first().map_or(0.0, |stall| stall.recoverable_seconds);
         let slack: f64 = report.timeline.iter().map(|window| window.wall_seconds - window.max_compute_seconds).sum();
         let mut slack = burden::Slack::new(slack - stalled);
@@ -87,8 +87,11 @@ impl<'a> Evidence<'a> {
 }
 
 /// The groups of a stall hold up the job together, so each carries the time for which all were stuck.
-fn stall_findings(stalls: &[Stall], wall_seconds: f64) -> Vec<Finding> {
-    let together = stalls.iter().map(|stall| stall.seconds).fold(wall_seconds, f64::min);
+/// If other ranks work on, as beside a coordinator that waits all run, only the stuck ranks' share is lost.
+fn stall_findings(report: &Report) -> Vec<Finding> {
+    let stalls = &report.stalls;
+    let stuck_share = stalls.iter().map(|stall| stall.ranks.len() as f64).sum::<f64>() / f64::from(report.ranks);
+    let together = stalls.iter().map(|stall| stall.seconds).fold(report.wall_seconds, f64::min) * stuck_share.min(1.0);
     let finding = |stall: &Stall| Finding {
         kind: FindingKind::Stall,
         ranks: stall.ranks.clone(),

@@ -13,8 +13,8 @@ use rankfold_archive::totals::RankTotals;
 use rankfold_reducer::calls::{Activity, CallId, CallInfo, Site};
 use std::collections::BTreeMap;
 
-/// Shorter waits are what the scheduler of a crowded machine causes by itself.
-const LEAST_MEAN_WAIT: f64 = 0.006;
+/// The scheduler alone causes mean waits of up to this many seconds for each rank on a processor.
+const SCHEDULER_WAIT: f64 = 0.008;
 /// A call is prompt if it takes less than this share of the mean.
 const PROMPT: f64 = 0.25;
 /// Larger collectives may take long for their data's sake.
@@ -38,11 +38,11 @@ struct Wait {
 
 impl Wait {
     /// A rank's mean time beyond what the collective takes when nobody is late, if late ranks explain it.
-    fn for_late_ranks(&self) -> Option<f64> {
+    fn for_late_ranks(&self, least_mean_wait: f64) -> Option<f64> {
         let rounds = self.calls / self.ranks;
         let someone_is_late = self.late.len() >= 2 && self.prompt_calls >= rounds / 2.0;
         let everyone_waits = self.least_seconds? >= self.seconds / self.ranks / 4.0;
-        (someone_is_late && everyone_waits && self.seconds / self.calls >= LEAST_MEAN_WAIT)
+        (someone_is_late && everyone_waits && self.seconds / self.calls >= least_mean_wait)
             .then(|| self.seconds / self.ranks - rounds * self.prompt_seconds / self.prompt_calls)
     }
 }
@@ -74,7 +74,9 @@ impl Waits {
 
     /// Adds the worst such site to `causes`, together with what the windows saw of it.
     pub fn add_to(self, causes: &mut Vec<Cause>, subject: &Subject, spans: &Spans, slack: &mut Slack) {
-        let explained = self.0.into_iter().filter_map(|(key, wait)| Some((key, wait.for_late_ranks()?, wait.late)));
+        let least_mean_wait = SCHEDULER_WAIT * subject.report.job.ranks_per_processor.unwrap_or(1.0).max(1.0);
+        let explained =
+            self.0.into_iter().filter_map(|(key, wait)| Some((key, wait.for_late_ranks(least_mean_wait)?, wait.late)));
         let Some(((call, site), waited, late)) = explained.max_by(|left, right| left.1.total_cmp(&right.1)) else {
             return;
         };

@@ -2,13 +2,14 @@
 
 use super::stretches::{Excess, Weighted};
 use crate::rank_set::RankSet;
+use crate::ratio;
 use rankfold_archive::totals::RankTotals;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::decided::DecidedWindow;
 use rustc_hash::FxHashMap;
 
-/// A window is looked at if its imbalance is this share of its time.
-const LEAST_SHARE: f64 = 0.04;
+/// A window is looked at if its imbalance has this intensity.
+const LEAST_INTENSITY: f64 = 0.04;
 /// Two sets of ranks are alike if their intersection is this share of their union.
 const ALIKE: f64 = 0.5;
 /// A rank belongs to a spell if it is slow in this share of it.
@@ -17,6 +18,12 @@ const MEMBER: f32 = 0.4;
 const COMPARED: usize = 64;
 /// Once the spells list this many ranks in all, each further window joins the likest.
 const MAX_LISTED_RANKS: usize = 1 << 21;
+
+/// How far a loss stands out, from 0 to 1. Against the wall time alone, a job that mostly communicates would
+/// hide any imbalance; against the compute time alone, it would show one in every hiccup.
+pub(super) fn intensity(loss: f64, max_compute: f64, wall: f64) -> f64 {
+    ratio(loss, (max_compute * wall).sqrt()).unwrap_or(0.0)
+}
 
 #[derive(Default)]
 pub(super) struct Spell {
@@ -72,7 +79,7 @@ impl Spells {
     pub fn add_window(&mut self, position: usize, window: &DecidedWindow) {
         self.learn_ends(window);
         let imbalance = (window.load.max_compute - window.load.mean_compute).seconds();
-        if imbalance <= 0.0 || imbalance < LEAST_SHARE * window.load.max_wall.seconds() {
+        if intensity(imbalance, window.load.max_compute.seconds(), window.load.max_wall.seconds()) < LEAST_INTENSITY {
             return;
         }
         let Sides { slow, excess, unrecorded } = Sides::of(window);

@@ -88,6 +88,8 @@ pub struct Job {
     pub command: Vec<String>,
     pub programs: Vec<String>,
     pub nodes: Vec<String>,
+    /// On rank 0's node. Above 1, ranks wait for a processor, and that counts as what they were doing.
+    pub ranks_per_processor: Option<f64>,
     pub mpi: String,
     pub started_unix_seconds: f64,
     pub interval_seconds: f64,

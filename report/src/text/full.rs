@@ -54,6 +54,11 @@ fn head(page: &mut Page, report: &Report) {
     page.line(format!("{INDENT}command  {}", command.join(" ")));
     page.line(format!("{INDENT}MPI      {}", job.mpi.replace('\t', " ")));
     page.line(format!("{INDENT}windows  {} of {}", report.timeline.len(), seconds(job.interval_seconds)));
+    if let Some(crowding) = job.ranks_per_processor.filter(|crowding| *crowding > 1.0) {
+        page.line(format!(
+            "{INDENT}crowded  {crowding:.1} ranks for each processor, so all times include waiting for one"
+        ));
+    }
     if !report.complete || !report.ending.caveats.is_empty() {
         page.heading("This run is incomplete");
         for sentence in std::iter::once(&report.ending.text).chain(&report.ending.caveats) {

@@ -57,7 +57,7 @@ pub(super) fn calls_in_brief(page: &mut Page, lead: &str, report: &Report, calls
             percent(report.share_of_job(call.seconds)),
             count(call.count),
             some_bytes(call.bytes()),
-            shortened(site, 40),
+            shortened(site, 46),
         ]
     });
     page.table(lead, &["<call", "time", "count", "bytes", "<costliest site"], rows, usize::MAX);

@@ -164,3 +164,33 @@ fn polling_for_a_straggler_does_not_claim_the_same_seconds_again() {
     assert_near(findings[1].recoverable_seconds, 4.0 * 0.05);
     assert!(findings[1].text.contains("a wait for other ranks"));
 }
+
+#[test]
+fn a_moving_hot_spot_is_told_from_the_stragglers_behind_it() {
+    let seconds = |rank: u32, window: u64| match window {
+        20.. if u64::from(rank) / 4 == window / 5 => 0.9,
+        _ if u64::from(rank) == 40 + window % 20 => 0.73,
+        _ => 0.6,
+    };
+    assert_eq!(
+        outlines(&Script::of_seconds(64, 40, seconds).report().findings),
+        ["16-31 20-40 ?+0x2", "40-59 0-20 ?+0x2"]
+    );
+}
+
+#[test]
+fn waits_in_a_collective_are_quick_turns_unless_a_crowded_processor_explains_them() {
+    let mut script = Script::of_seconds(4, 4, |_, _| 0.55);
+    for totals in &mut script.totals {
+        let site = &mut totals.sites[0];
+        site.counters.count = 160;
+        site.durations.add(15_000_000, 120);
+        site.durations.add(2, 40);
+    }
+    script.manifest.processors = 4;
+    let findings = script.report().findings;
+    assert_eq!((outlines(&findings), findings[0].pattern), (vec!["0-3 0-4 ?+0x2".into()], Some(Pattern::InTurns)));
+    assert_near(findings[0].recoverable_seconds, 4.0 * 0.45);
+    script.manifest.processors = 2;
+    assert_eq!(outlines(&script.report().findings), [""; 0]);
+}

@@ -100,3 +100,11 @@ fn a_long_computation_is_a_stall_only_while_others_wait() {
         ]
     );
 }
+
+#[test]
+fn a_rank_that_waits_while_the_rest_work_on_costs_only_its_share() {
+    let script =
+        with_statuses(8, |rank| vec![thread(ThreadState::InCall, RECV, 8, if rank == 0 { 3.0 } else { 42.9 }, None)]);
+    assert_eq!(stalls(&script), ["rank 0 in MPI_Recv at ?+0x8 for 40 s"]);
+    assert_near(script.report().findings[0].recoverable_seconds, 5.0);
+}

@@ -3,11 +3,10 @@
 mod nodes;
 mod wording;
 
-use super::spells::{Spell, Spells};
+use super::spells::{Spell, Spells, intensity};
 use super::stretches::Excess;
 use crate::model::{Report, WindowLoad};
 use crate::rank_set::RankSet;
-use crate::ratio;
 use rankfold_reducer::calls::Site;
 use std::collections::BTreeMap;
 
@@ -17,8 +16,10 @@ const CORE: f64 = 1.0 / 3.0;
 const PERSISTENT: usize = 3;
 /// A cause is unbroken if it holds this share of the windows in its span.
 const UNBROKEN: f64 = 0.7;
-/// Any rank is the slowest now and then, so a turn counts only if it loses this share of its windows.
-const TURN_SHARE: f64 = 0.12;
+/// Any rank is the slowest now and then, so a turn counts only at this intensity.
+const TURN_INTENSITY: f64 = 0.12;
+/// Turns have one cause if their intensity is at least this share of the typical one.
+const ALIKE: f64 = 0.6;
 /// Ranks do not take turns if one set of them has this share of the loss.
 const DOMINANT: f64 = 0.7;
 /// So many spells at one site are turns, even with balanced windows between them.
@@ -36,11 +37,17 @@ pub(super) struct Cause {
     pub from: Site,
     /// The call that ends the stretch with the most excess.
     pub to: Site,
-    /// Who is slow from when, if the ranks take turns.
-    pub turns: Option<Vec<(f64, RankSet)>>,
+    /// `None` unless the ranks take turns.
+    pub turns: Option<Vec<Turn>>,
     /// Positions in the timeline, ascending.
     windows: Vec<usize>,
     excess: Excess,
+}
+
+pub(super) struct Turn {
+    start: f64,
+    ranks: RankSet,
+    saving: f64,
 }
 
 fn are_neighbours(earlier: &usize, later: &usize) -> bool {
@@ -61,10 +68,18 @@ pub(super) fn causes(spells: Spells, report: &Report) -> Vec<Cause> {
     for mut at_site in by_site.into_values() {
         // A hot spot that moves and the jitter behind it are two causes, told apart by their intensity.
         while let Some(typical) = typical_intensity(&at_site, &report.timeline) {
-            let is_alike = |cause: &mut Cause| cause.intensity(&report.timeline) >= TURN_SHARE.max(typical / 2.0);
+            let is_alike = |cause: &mut Cause| cause.intensity(&report.timeline) >= TURN_INTENSITY.max(ALIKE * typical);
             let alike: Vec<_> = at_site.extract_if(.., is_alike).collect();
             if take_turns(&alike) {
-                causes.push(Cause::in_turns(alike));
+                let turns = Cause::in_turns(alike);
+                // A window that two turns share shows less of either.
+                let is_weak_turn = |cause: &mut Cause| {
+                    cause.intensity(&report.timeline) >= TURN_INTENSITY
+                        && cause.ranks.iter().all(|rank| turns.ranks.contains(rank))
+                };
+                let mut all: Vec<_> = at_site.extract_if(.., is_weak_turn).collect();
+                all.push(turns);
+                causes.push(Cause::in_turns(all));
             } else {
                 causes.extend(alike);
             }
@@ -74,11 +89,16 @@ pub(super) fn causes(spells: Spells, report: &Report) -> Vec<Cause> {
     causes
 }
 
-/// Weighted by their savings, over the causes that are intense enough to be turns.
+/// The median by savings, over the causes that are intense enough to be turns.
 fn typical_intensity(causes: &[Cause], timeline: &[WindowLoad]) -> Option<f64> {
     let weighed = causes.iter().map(|cause| (cause.intensity(timeline), cause.saving));
-    let intense = weighed.filter(|(intensity, _)| (TURN_SHARE..f64::INFINITY).contains(intensity));
-    ratio(intense.clone().map(|(intensity, saving)| intensity * saving).sum(), intense.map(|(_, saving)| saving).sum())
+    let mut intense: Vec<_> = weighed.filter(|(intensity, _)| *intensity >= TURN_INTENSITY).collect();
+    intense.sort_by(|left, right| left.0.total_cmp(&right.0));
+    let mut to_half = intense.iter().map(|(_, saving)| saving).sum::<f64>() / 2.0;
+    intense.into_iter().find_map(|(intensity, saving)| {
+        to_half -= saving;
+        (to_half <= 0.0).then_some(intensity)
+    })
 }
 
 fn take_turns(causes: &[Cause]) -> bool {
@@ -148,7 +168,11 @@ impl Cause {
             all.excess.absorb(&cause.excess);
             all.windows.extend(cause.windows);
             ranks.extend(cause.ranks.iter());
-            turns.extend(cause.turns.unwrap_or_else(|| vec![(cause.span.0, cause.ranks)]));
+            turns.extend(
+                cause
+                    .turns
+                    .unwrap_or_else(|| vec![Turn { start: cause.span.0, ranks: cause.ranks, saving: cause.saving }]),
+            );
         }
         all.windows.sort_unstable();
         ranks.sort_unstable();
@@ -160,9 +184,9 @@ impl Cause {
         self.windows.iter().map(|position| figure(&timeline[*position])).sum()
     }
 
-    /// The share of its windows' time that it loses.
     fn intensity(&self, timeline: &[WindowLoad]) -> f64 {
-        self.sum(timeline, loss) / self.sum(timeline, |window| window.wall_seconds)
+        let most = self.sum(timeline, |window| window.max_compute_seconds);
+        intensity(self.sum(timeline, loss), most, self.sum(timeline, |window| window.wall_seconds))
     }
 
     /// How many windows it holds, if that is most of those in its span; or else the most in a row.
@@ -185,12 +209,10 @@ impl Cause {
             _ if self.windows.len() > 2 => 0.15,
             _ => 0.2,
         };
-        let is_intense = self.within_windows > 0.0 || self.intensity(&report.timeline) >= least_intensity;
-        let share = self.saving / report.wall_seconds;
-        let is_large = match self.turns {
-            Some(_) => self.saving >= 0.1 && share >= 0.1 || self.saving >= 1.0 && share >= 0.02,
-            None => self.saving >= 0.1 && share >= 0.05 || self.saving >= 0.3 && share >= 0.01,
-        };
-        is_intense && is_large
+        let intensity = self.intensity(&report.timeline);
+        // Mild turns are what jitter looks like.
+        let doubt = if self.turns.is_some() && intensity < 0.2 { 2.0 } else { 1.0 };
+        let loses = |seconds: f64, share: f64| self.saving >= doubt * seconds.max(share * report.wall_seconds);
+        (self.within_windows > 0.0 || intensity >= least_intensity) && (loses(0.1, 0.05) || loses(0.3, 0.01))
     }
 }

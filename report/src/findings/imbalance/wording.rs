@@ -126,11 +126,14 @@ impl Cause {
         if self.within_windows > 0.0 {
             return Some("The turns are shorter than a window, so this rests on the waiting in that call; a shorter --interval shows them.".to_owned());
         }
-        let turns = self.turns.as_ref()?;
-        let named =
-            turns.iter().take(MAX_NAMED).map(|(start, ranks)| format!("{} from {}", ranks.phrase(), seconds(*start)));
-        let more = if turns.len() > MAX_NAMED { ", and so on" } else { "" };
-        Some(format!("The slowest moves: {}{more}.", named.collect::<Vec<_>>().join(", ")))
+        let mut turns: Vec<_> = self.turns.as_ref()?.iter().collect();
+        let lead = if turns.len() > MAX_NAMED { "The worst turns" } else { "The turns" };
+        turns.sort_by(|left, right| right.saving.total_cmp(&left.saving));
+        turns.truncate(MAX_NAMED);
+        turns.sort_by(|left, right| left.start.total_cmp(&right.start));
+        let named: Vec<_> =
+            turns.iter().map(|turn| format!("{} from {}", turn.ranks.phrase(), seconds(turn.start))).collect();
+        Some(format!("{lead}: {}.", named.join(", ")))
     }
 
     fn idle_minority(&self, subject: &Subject) -> Option<String> {
