@@ -1,0 +1,67 @@
+//! `rankfold run` inside a launcher.
+
+use crate::{around_script, entries, messages, sends};
+use rankfold_tests::{Job, Launch, Mpi, rankfold_path};
+use std::fs;
+
+#[test]
+fn a_rank_becomes_its_program_and_has_no_children() {
+    let script =
+        r#"echo $$; exec "$0" run sh -c 'echo $$; read -r children </proc/$$/task/$$/children; echo "($children)"'"#;
+    for rank in ["0", "1"] {
+        let job = Job::command("sh").args(["-c", script]).arg(rankfold_path()).env("PMI_RANK", rank).run();
+        let lines: Vec<_> = job.stdout.lines().collect();
+        assert_eq!(lines[1..], [lines[0], "()"]);
+    }
+}
+
+#[test]
+fn the_summary_is_printed_once_and_a_second_job_is_refused_once() {
+    for mpi in Mpi::all() {
+        let ring = || mpi.job(3, mpi.compile("ring.c")).launch(Launch::Inside);
+        let first = ring().run();
+        assert_eq!(first.stderr.matches("rankfold report").count(), 1);
+        assert!(!first.stderr.contains("seen MPI start"));
+
+        let second = ring().arg("7").after(&first).finish();
+        assert!(!second.status.success() && !second.stdout.contains("started"));
+        assert!(matches!(messages(&second)[..], [message] if message.contains("already holds a run")));
+        assert_eq!(sends(&second), 300);
+    }
+}
+
+#[test]
+fn a_refusal_ends_the_whole_job() {
+    for mpi in Mpi::all() {
+        for (options, cause) in [(["--trace", "some"], "--trace"), (["-o", "/proc/version/run"], "/proc/version")] {
+            let job = mpi.job(3, mpi.compile("ring.c")).launch(Launch::Inside).options(options).finish();
+            assert!(!job.status.success() && !job.stdout.contains("started"));
+            assert!(messages(&job)[0].contains(cause));
+        }
+    }
+}
+
+#[test]
+fn a_rank_that_starts_after_its_run_has_begun_is_not_refused() {
+    let job = around_script("echo started").env("PMI_RANK", "5");
+    fs::create_dir(job.directory().join("run")).unwrap();
+    fs::write(job.directory().join("run/timeline.rkf"), "").unwrap();
+    assert_eq!(job.run().stdout, "started\n");
+}
+
+#[test]
+fn a_job_without_mpi_is_told_so_once() {
+    for mpi in Mpi::all() {
+        let job = mpi.job(3, "true").launch(Launch::Inside).run();
+        assert!(matches!(messages(&job)[..], [message] if message.contains("seen MPI start")));
+        assert_eq!(entries(&job.directory()), [""; 0]);
+    }
+}
+
+#[test]
+fn a_launcher_typed_in_a_shell_that_slurm_started_is_still_supervised() {
+    let Some(mpi) = Mpi::any() else { return };
+    let job = mpi.job(1, "printenv").arg("RANKFOLD_SUPERVISOR").launch(Launch::Around);
+    let job = job.envs(&[("SLURM_STEP_ID", "0"), ("SLURM_PROCID", "0")]).run();
+    assert!(job.stdout.contains("/run/.supervisor-"));
+}
