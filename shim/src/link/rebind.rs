@@ -67,6 +67,14 @@ impl<'a> Tables<'a> {
         unsafe { std::slice::from_raw_parts(start as *const Relocation, size / size_of::<Relocation>()) }
     }
 
+    /// The words that the linker fills with a symbol's address.
+    fn cells(&self) -> impl Iterator<Item = usize> {
+        let relocations = self.relocations(DT_RELA, DT_RELASZ).iter().chain(self.relocations(DT_JMPREL, DT_PLTRELSZ));
+        let addresses = relocations.filter(|relocation| ADDRESS_RELOCATIONS.contains(&(relocation.info as u32)));
+        let cells = addresses.map(|relocation| self.module.bias.wrapping_add(relocation.offset as usize));
+        cells.filter(|cell| cell.is_multiple_of(size_of::<usize>()))
+    }
+
     fn mpi_imports(&self, imports: &mut Vec<Import>) -> Option<()> {
         let (symbols, names) = (self.address(DT_SYMTAB)?, self.address(DT_STRTAB)?);
         let symbolic = self.relocations(DT_RELA, DT_RELASZ).get(self.value(DT_RELACOUNT).unwrap_or(0)..)?;
@@ -170,6 +178,22 @@ impl Export<'_> {
     pub fn hide(&self) {
         // SAFETY: the word is in our own symbol table.
         unsafe { overwrite(&raw const self.symbol.st_value as usize, self.protection, 0) };
+    }
+
+    /// Hides this symbol, and gives `next` to the modules that are bound to it already.
+    pub fn yield_to(&self, next: usize) {
+        self.hide();
+        loaded::each(|module| {
+            for cell in Tables::of(module).iter().flat_map(Tables::cells) {
+                // SAFETY: the cell is a word of this module, which would hold `next` without us.
+                unsafe {
+                    if (cell as *const usize).read() == self.address {
+                        overwrite(cell, protection_at(module, cell), next);
+                    }
+                }
+            }
+            ControlFlow::<()>::Continue(())
+        });
     }
 }
 

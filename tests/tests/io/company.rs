@@ -56,3 +56,12 @@ fn a_call_from_a_library_that_was_unloaded_keeps_its_line() {
     let write = events.iter().find(|event| event.call == "write").unwrap();
     assert!(write.is_at(&marked_site("io/plugin.c", "write")), "{write:?}");
 }
+
+#[test]
+fn a_librarys_own_function_with_a_posix_name_gets_its_arguments() {
+    let Some(mpi) = Mpi::any() else { return };
+    // The program is bound at its start and the library at its first call.
+    let library = mpi.compile_with("io/namesakes.c", &[&SHARED[..], &["-DLIBRARY"]].concat());
+    let program = mpi.compile_with("io/namesakes.c", &[library.to_str().unwrap(), "-Wl,-z,now"]);
+    assert_eq!(Usage::of(mpi.job(1, program).run()).count("truncate"), 0);
+}

@@ -21,5 +21,6 @@ pub use names::mpi_file;
 /// At load, before any call is recorded.
 pub fn start() {
     real::find_all();
+    real::yield_namesakes();
     names::start();
 }

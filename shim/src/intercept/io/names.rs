@@ -84,10 +84,12 @@ pub fn look_up(path: &Path, from_mpi: bool) -> Option<File> {
 
 /// Enters a descriptor that a call has just opened as `given`.
 pub fn opened(descriptor: c_int, from_mpi: bool, given: impl FnOnce() -> Option<PathBuf>) -> State {
-    let state = state_of(descriptor, from_mpi);
+    let kind = kernel::kind(descriptor);
+    let state = state_of(descriptor, kind, from_mpi);
     descriptors::set(descriptor, state, 0);
+    // With `O_TMPFILE`, the path is that of a directory.
     if let Some(file) = state.file()
-        && let Some(path) = given()
+        && let Some(path) = given().filter(|_| kind != Some(Kind::Deleted))
     {
         remember(&path, file);
     }
@@ -96,13 +98,13 @@ pub fn opened(descriptor: c_int, from_mpi: bool, given: impl FnOnce() -> Option<
 
 /// Enters a descriptor that was inherited, or opened unseen.
 pub fn classify(descriptor: c_int, from_mpi: bool) -> State {
-    let state = state_of(descriptor, from_mpi);
+    let state = state_of(descriptor, kernel::kind(descriptor), from_mpi);
     descriptors::set(descriptor, state, state.file().map_or(0, |_| kernel::position(descriptor)));
     state
 }
 
-fn state_of(descriptor: c_int, from_mpi: bool) -> State {
-    let path = match kernel::kind(descriptor) {
+fn state_of(descriptor: c_int, kind: Option<Kind>, from_mpi: bool) -> State {
+    let path = match kind {
         None => return State::Unknown,
         Some(Kind::Other) => return State::Ignored,
         Some(Kind::File) => kernel::name(descriptor),
