@@ -121,6 +121,9 @@ pub struct Status {
     pub threads: Vec<ThreadStatus>,
     /// `None` while the rank is alive and only a verdict is overdue.
     pub ending: Option<Ending>,
+    /// The rank has completed no call for long. Verdicts do not supersede that: it replaces or removes the file.
+    #[serde(default)]
+    pub is_idle: bool,
     /// Undecided windows before the first in this file that did not fit in it.
     pub windows_left_out: u64,
 }

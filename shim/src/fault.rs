@@ -5,8 +5,8 @@ use crate::wait::lock;
 use rankfold_report::text::printable;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
 const MAX_FAULTS: usize = 8;
 
@@ -16,7 +16,18 @@ static SILENT: AtomicBool = AtomicBool::new(false);
 
 /// Writes to standard error in one piece. A closed or full stream is not ours to report.
 pub fn print(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    // SAFETY: zeros are a valid signal set and time, and every pointer is to a live value or may be null.
+    unsafe {
+        let (mut of_writes, mut before, no_wait): (libc::sigset_t, libc::sigset_t, libc::timespec) = std::mem::zeroed();
+        // A failed write raises one of these, which would end a job that would have lived alone.
+        libc::sigaddset(&mut of_writes, libc::SIGPIPE);
+        libc::sigaddset(&mut of_writes, libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &of_writes, &mut before);
+        if std::io::stderr().write_all(text.as_bytes()).is_err() {
+            libc::sigtimedwait(&of_writes, std::ptr::null_mut(), &no_wait);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+    }
 }
 
 pub fn say(message: &str) {
@@ -40,6 +51,11 @@ pub fn note(message: String) {
     if !SILENT.load(Relaxed) {
         warn(&message);
     }
+    note_quietly(message);
+}
+
+/// For what follows from a fault that has had its warning.
+pub fn note_quietly(message: String) {
     let mut faults = lock(&FAULTS);
     if faults.len() < MAX_FAULTS && !faults.contains(&message) {
         faults.push(message);
@@ -61,8 +77,21 @@ pub fn install_panic_hook() {
             place.unwrap_or_default()
         );
         warn(&message);
-        note(message);
+        note_quietly(message);
     }));
+}
+
+/// In a debug build, `RANKFOLD_TEST_PANIC=PLACE:RANK` makes that rank panic at its fifth visit to that place.
+#[inline(always)]
+pub fn panic_if_asked(place: &str) {
+    static ASKED: LazyLock<Option<String>> = LazyLock::new(|| {
+        let asked = std::env::var("RANKFOLD_TEST_PANIC").ok()?;
+        Some(asked.strip_suffix(&format!(":{}", rankfold_settings::launcher_rank()?))?.to_owned())
+    });
+    static VISITS: AtomicU64 = AtomicU64::new(1);
+    if cfg!(debug_assertions) && ASKED.as_deref() == Some(place) && VISITS.fetch_add(1, Relaxed) == 5 {
+        panic!("as the test asked");
+    }
 }
 
 /// Runs rankfold's own code. `work` must not call the program's: a foreign exception cannot be caught.

@@ -23,6 +23,21 @@ pub fn lock_within<T>(mutex: &Mutex<T>, millis: u32) -> Option<MutexGuard<'_, T>
     None
 }
 
+/// False if `condition` did not hold within about `patience`. Safe in a signal handler.
+pub fn wait_until(patience: Nanos, condition: impl Fn() -> bool) -> bool {
+    const SHORTEST_NAP: Nanos = Nanos(50_000);
+    let mut waited = Nanos::ZERO;
+    while !condition() {
+        if waited >= patience {
+            return false;
+        }
+        let length = Nanos(waited.0 / 16).max(SHORTEST_NAP).min(Nanos::from_millis(5));
+        nap(length);
+        waited += length;
+    }
+    true
+}
+
 /// Sleeps by the bare system call, which is safe in a signal handler and is no cancellation point.
 pub fn nap(duration: Nanos) {
     let time = libc::timespec { tv_sec: duration.0 / 1_000_000_000, tv_nsec: duration.0 % 1_000_000_000 };

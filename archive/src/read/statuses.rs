@@ -26,7 +26,7 @@ impl Run {
     pub fn statuses(&self) -> Vec<Status> {
         let is_current = |status: &&Status| {
             let is_overtaken = self.timeline.last_window.as_ref().is_some_and(|last| status.written < last.end);
-            !self.timeline.has_end && (status.ending.is_some() || !is_overtaken)
+            !self.timeline.has_end && (status.ending.is_some() || status.is_idle || !is_overtaken)
         };
         self.status_files().values().filter_map(|file| file.status.as_ref()).filter(is_current).cloned().collect()
     }

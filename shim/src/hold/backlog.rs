@@ -26,6 +26,8 @@ pub struct Backlog {
     first_unclosed: WindowNumber,
     /// The window that the exchange asked for last.
     reading: WindowNumber,
+    /// The latest window in which the rank completed a call other than a poll in vain.
+    last_busy: WindowNumber,
     bytes: usize,
 }
 
@@ -34,6 +36,7 @@ static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
     first_undecided: WindowNumber(0),
     first_unclosed: WindowNumber(0),
     reading: WindowNumber(0),
+    last_busy: WindowNumber(0),
     bytes: 0,
 });
 
@@ -56,12 +59,19 @@ pub fn push(window: &RankWindow) {
     page.windows.end = number.next();
     backlog.first_unclosed = number.next();
     backlog.bytes += encoded.len();
+    if window.calls.values().map(|counters| counters.count).sum::<u64>() > window.failed_polls {
+        backlog.last_busy = number;
+    }
 }
 
 impl Backlog {
     /// The windows that are closed and have no verdict.
     pub fn undecided(&self) -> Range<WindowNumber> {
         self.first_undecided..self.first_unclosed
+    }
+
+    pub fn last_busy(&self) -> WindowNumber {
+        self.last_busy
     }
 
     fn page_of(&self, number: WindowNumber) -> usize {

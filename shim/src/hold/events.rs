@@ -107,7 +107,7 @@ impl Events {
         let waiting = Waiting { first_window, span: header.start..header.end, calls: header.calls };
         let serial = self.next_serial;
         self.next_serial += 1;
-        if self.bytes() + chunk.bytes_in_memory() <= Budget::get().events {
+        if self.bytes() + chunk.bytes_in_memory() <= Budget::get().events + Budget::HEADROOM {
             self.insert_body(serial, Body::Raw(Arc::new(chunk)));
         } else {
             self.has_dropped = true;
@@ -123,7 +123,8 @@ impl Events {
                 self.release(serial, &chunk, self.last_kept >= Some(chunk.first_window))
             }
             _ => {
-                let is_full = self.bytes() > Budget::get().events && !self.bodies.contains_key(&serial);
+                let is_full =
+                    self.bytes() > Budget::get().events + Budget::HEADROOM && !self.bodies.contains_key(&serial);
                 let mut latest =
                     self.waiting.last_entry().filter(|latest| is_full && !self.bodies.contains_key(&latest.key().1));
                 match &mut latest {
@@ -184,7 +185,7 @@ impl Events {
 
     /// The chunks that have no verdict or were passed over by the latest, newest first.
     pub fn latest_waiting(&self, count: usize) -> Vec<Body> {
-        self.waiting.keys().rev().map_while(|(_, serial)| self.bodies.get(serial).cloned()).take(count).collect()
+        self.waiting.keys().rev().filter_map(|(_, serial)| self.bodies.get(serial).cloned()).take(count).collect()
     }
 
     /// Most chunks are dropped at their verdict, so a few are not worth compressing.
@@ -195,6 +196,10 @@ impl Events {
     /// Whether the background thread is so far behind that the program's threads should help.
     pub fn needs_help_packing(&self) -> bool {
         self.policy.is_some() && self.raw_bytes > Budget::get().events / 4
+    }
+
+    pub fn is_past_budget(&self) -> bool {
+        self.bytes() > Budget::get().events
     }
 
     /// One that nobody else is compressing.

@@ -29,12 +29,18 @@ pub struct Budget {
 static MEMORY: AtomicUsize = AtomicUsize::new(0);
 
 impl Budget {
+    /// Events beyond their share wait in this much while the background thread spills. Like the
+    /// least shares, it is part of the 8 MiB that rankfold takes beside `--memory`.
+    pub const HEADROOM: usize = 2 << 20;
+    const LEAST_SHARE: usize = 256 << 10;
+
     pub fn get() -> Self {
         let memory = match MEMORY.load(Relaxed) {
             0 => local_settings().memory as usize,
             memory => memory,
         };
-        Self { open_chunks: memory / 8, events: memory / 2, backlog: memory / 8, timeline: memory / 8 }
+        let eighth = (memory / 8).max(Self::LEAST_SHARE);
+        Self { open_chunks: eighth, events: memory / 2, backlog: eighth, timeline: eighth }
     }
 
     pub fn set(memory: u64) {

@@ -1,5 +1,6 @@
 //! The library's exported functions, and the path from a call to its record.
 
+mod endings;
 mod io;
 mod mpi;
 mod probes;
@@ -10,5 +11,6 @@ pub mod thread;
 pub fn start() {
     thread::watch_exits_and_forks();
     io::start();
+    endings::resolve();
     mpi::entries::correct_linking();
 }

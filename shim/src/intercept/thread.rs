@@ -233,6 +233,14 @@ pub(super) struct Work {
     pub is_after_mpi_call: bool,
 }
 
+/// Runs rankfold's own code on a thread in any state.
+pub(super) fn privately<T>(work: impl FnOnce() -> T) -> Option<T> {
+    match Thread::known() {
+        Some(thread) => thread.shielded(|| aside(work)),
+        None => local::muted(|| aside(work)),
+    }
+}
+
 pub(super) fn watch_exits_and_forks() {
     let mut key = 0;
     // SAFETY: the callbacks are functions of this library, which is never unloaded.

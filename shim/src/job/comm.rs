@@ -29,6 +29,9 @@ pub enum Failure {
     Abandoned,
     /// As between different versions of rankfold.
     Garbled,
+    Panicked,
+    /// Windows that the exchange needs do not come back from the spill file.
+    Spill,
 }
 
 impl From<MpiError> for Failure {
@@ -42,6 +45,8 @@ impl fmt::Display for Failure {
         match self {
             Self::Mpi(error) => error.fmt(out),
             Self::Abandoned => out.write_str("a rank had to leave the exchange"),
+            Self::Panicked => out.write_str("an internal error"),
+            Self::Spill => out.write_str("the temporary file cannot be read"),
             Self::Garbled => out.write_str("a message cannot be read; do all ranks load the same librankfold.so?"),
         }
     }

@@ -5,7 +5,7 @@ use super::comm::{Comm, Outcome};
 use super::transport::Transport;
 use crate::fault::{self, contain};
 use crate::hold::{self, backlog};
-use crate::keep;
+use crate::keep::{self, timeline};
 use crate::ledger::grid::{self, Grid};
 use crate::lifecycle::Phase;
 use rankfold_archive::records::{MetricChange, Record};
@@ -65,9 +65,13 @@ impl Driver {
     /// How soon to call again, or `None` if nothing can happen before the next window closes.
     pub fn advance(&mut self) -> Option<Nanos> {
         self.rest = if self.step() { SHORTEST_REST } else { (self.rest + self.rest).min(LONGEST_REST) };
-        let awaits_spill_file =
-            self.exchange.wanted().is_some_and(|wanted| wanted.end <= backlog::get().undecided().end);
-        (!self.is_broken && (!self.transport.is_idle() || awaits_spill_file)).then_some(self.rest)
+        (!self.is_broken && (!self.transport.is_idle() || self.is_held_up_by_files())).then_some(self.rest)
+    }
+
+    /// After a step: whether a closed window is wanted, and waits for the spill file or for room in the timeline.
+    pub fn is_held_up_by_files(&self) -> bool {
+        let closed_until = backlog::get().undecided().end;
+        self.exchange.wanted().is_some_and(|wanted| wanted.end <= closed_until || grid::finish().is_some())
     }
 
     /// Does all that can be done without waiting. True if anything happened.
@@ -77,7 +81,10 @@ impl Driver {
         }
         let outcome = contain(|| self.try_step());
         if let Some(Err(failure)) = &outcome {
-            fault::note(format!("the exchange between the ranks has stopped: {failure}"));
+            // The root will not hear of it, so this rank tells.
+            let message = format!("the exchange between the ranks has stopped: {failure}");
+            fault::warn(&message);
+            fault::note_quietly(message);
         }
         self.is_broken = !matches!(outcome, Some(Ok(_)));
         matches!(outcome, Some(Ok(true)))
@@ -113,7 +120,7 @@ impl Driver {
         let Some(grid) = Grid::get() else { return false };
         let last = grid::finish().map(|finish| (grid.window_at(finish), finish.since(grid.epoch)));
         let mut has_contributed = false;
-        while let Some(wanted) = self.exchange.wanted() {
+        while let Some(wanted) = self.exchange.wanted().filter(|_| !timeline::is_congested()) {
             let closed_until = backlog::get().undecided().end;
             while self.next_to_read < wanted.end {
                 // A rank that has finished, or has stopped recording, stands aside with empty windows.
@@ -126,6 +133,7 @@ impl Driver {
                 }
                 self.next_to_read = self.next_to_read.next();
             }
+            fault::panic_if_asked("exchange");
             let finished = last.filter(|(last, _)| *last < wanted.end).map(|(_, moment)| moment);
             let waiting = closed_until.0.saturating_sub(wanted.end.0);
             self.exchange.contribute(std::mem::take(&mut self.assembled), finished, waiting);
@@ -149,10 +157,10 @@ fn act_on(output: Output) {
             for alert in &window.alerts {
                 fault::say(&format!("alert at {:.2} s: {alert}", window.end.seconds()));
             }
-            keep::append_record(Record::Window(window));
+            timeline::append_record(Record::Window(window));
         }
         Output::MetricsAdded { request, statements, outcome } => {
-            keep::append_record(Record::MetricChange(MetricChange { request, statements, outcome }));
+            timeline::append_record(Record::MetricChange(MetricChange { request, statements, outcome }));
         }
     }
 }

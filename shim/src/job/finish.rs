@@ -7,6 +7,7 @@ use super::driver::Driver;
 use crate::clock::Instant;
 use crate::fault::{self, contain};
 use crate::keep::identity::{CLOCK_FIT, Identity};
+use crate::keep::timeline;
 use crate::ledger::grid::Grid;
 use crate::ledger::rank::RankLedger;
 use crate::ledger::totals;
@@ -35,20 +36,26 @@ pub fn end_exchange() {
     super::halt();
     let mut slot = lock(&DRIVER);
     let Some(driver) = slot.as_mut() else { return };
-    if contain(|| drain(driver)).is_none_or(|outcome| outcome.inspect_err(|failure| give_up(driver, failure)).is_err())
-    {
+    if let Err(failure) = contain(|| drain(driver)).unwrap_or(Err(Failure::Panicked)) {
+        give_up(driver, &failure);
         std::mem::forget(slot.take());
     }
 }
 
 fn drain(driver: &mut Driver) -> Outcome<()> {
-    let mut patience = Patience::default();
+    let (mut patience, mut last_free) = (Patience::default(), Instant::now());
     while !driver.is_done() {
-        if driver.step() {
+        let has_moved = driver.step();
+        if has_moved || !driver.is_held_up_by_files() {
+            last_free = Instant::now();
+        }
+        if has_moved {
             patience = Patience::default();
         } else if driver.is_broken() {
             driver.world.abandon();
             return Err(Failure::Abandoned);
+        } else if Instant::now().since(last_free) > keep::DISK_PATIENCE + keep::DISK_PATIENCE {
+            return Err(Failure::Spill);
         } else {
             driver.world.bide(&mut patience)?;
         }
@@ -62,10 +69,13 @@ fn drain(driver: &mut Driver) -> Outcome<()> {
 }
 
 fn give_up(driver: &Driver, failure: &Failure) {
+    let message = format!("not all totals reached rank 0: {failure}");
+    // Only the rank that is the cause warns. The others' totals go into their status files.
     if !matches!(failure, Failure::Abandoned) {
         driver.world.abandon();
+        fault::warn(&message);
+        fault::note_quietly(message);
     }
-    fault::note(format!("the run is incomplete: {failure}"));
 }
 
 /// Writes the last events and gets the rank's totals into the run. `ended` is the end of its life
@@ -74,16 +84,24 @@ pub fn hand_over(ended: Instant) {
     let Some(identity) = Identity::get() else { return };
     let driver = lock(&DRIVER).take();
     if driver.is_none() && identity.manifest.exchanged {
-        return keep::last_words(Ending::Finalized);
+        keep::last_words(Ending::Finalized);
+    } else {
+        send_totals(identity, driver, ended);
     }
+    // What is counted from here on is I/O after `MPI_Finalize`.
+    totals::take_files();
+    Phase::Finished.enter();
+}
+
+fn send_totals(identity: &Identity, driver: Option<Driver>, ended: Instant) {
     let mut totals = contain(|| RankLedger::wait().snapshot().totals).unwrap_or_default();
     hold::events().close();
     keep::mark_handed_over();
     keep::flush();
     identity.complete(&mut totals, Some(ended));
     match driver {
-        None => keep::append_record(Record::Totals(Box::new(totals))),
-        Some(driver) => match contain(|| pass_up(&driver, identity, totals)).unwrap_or(Err(Failure::Garbled)) {
+        None => timeline::append_record(Record::Totals(Box::new(totals))),
+        Some(driver) => match contain(|| pass_up(&driver, identity, totals)).unwrap_or(Err(Failure::Panicked)) {
             Ok(()) => {
                 driver.transport.close();
                 driver.world.free();
@@ -94,9 +112,6 @@ pub fn hand_over(ended: Instant) {
             }
         },
     }
-    // What is counted from here on is I/O after `MPI_Finalize`.
-    totals::take_files();
-    Phase::Finished.enter();
 }
 
 /// Parcels are passed on one at a time, so that no rank holds many. A rank's own goes last, and so
@@ -106,7 +121,7 @@ fn pass_up(driver: &Driver, identity: &Identity, totals: RankTotals) -> Outcome<
         Some(parent) => driver.world.send(parent, Tag::Totals, &parcel, true),
         None => {
             parcel.fault.iter().for_each(|fault| fault::warn(&format!("rank {}: {fault}", parcel.rank)));
-            keep::append_frame(parcel.frame);
+            timeline::append_frame(parcel.frame);
             Ok(())
         }
     };
@@ -122,8 +137,8 @@ fn pass_up(driver: &Driver, identity: &Identity, totals: RankTotals) -> Outcome<
     }
     pass_on(own)?;
     if driver.tree.parent.is_none() {
-        keep::append_record(Record::Manifest(Box::new(identity.manifest.clone())));
-        keep::append_record(Record::End);
+        timeline::append_record(Record::Manifest(Box::new(identity.manifest.clone())));
+        timeline::append_record(Record::End);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ mod transport;
 use crate::abi::Mpi;
 use crate::clock::Instant;
 use crate::fault::contain;
-use crate::keep::{self, background};
+use crate::keep::background;
 use crate::ledger::grid::Grid;
 use crate::ledger::rank::RankLedger;
 use crate::lifecycle::Phase;
@@ -60,7 +60,7 @@ fn start_progress_thread() {
         /// The program's threads get the first chance, and so close windows with more knowledge.
         const GRACE: Nanos = Nanos::from_millis(5);
         let mut meter = background::Meter::default();
-        while !HALTED.load(Relaxed) && keep::ending().is_none() {
+        while !HALTED.load(Relaxed) {
             let Some(again) = contain(advance) else { return };
             meter.report();
             nap((again + GRACE).min(Nanos::from_millis(250)));

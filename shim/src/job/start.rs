@@ -95,7 +95,7 @@ fn try_join_world(mpi: &'static Mpi, beginning: Beginning) -> Outcome<Joined> {
         metrics: MetricSet::parse(&manifest.metrics).unwrap_or_default(),
     };
     let exchange = Exchange::new(config, place, layout.clone());
-    layout.into_iter().for_each(|layout| keep::append_record(Record::Layout(layout)));
+    layout.into_iter().for_each(|layout| keep::timeline::append_record(Record::Layout(layout)));
 
     // Time 0 is when the root has heard that every rank is ready.
     world.gather_bytes(vec![0])?;

@@ -1,19 +1,22 @@
 //! Carries the exchange's operations by non-blocking MPI collectives.
 
-use super::comm::{Comm, Outcome, Pieces};
+use super::comm::{Comm, Failure, Outcome, Pieces};
 use crate::abi::{Handle, Mpi};
 use crate::clock::Instant;
-use crate::fault::contain;
+use crate::fault::{self, contain};
 use crate::keep::identity::{FOLDING_NANOS, OPERATION_BYTES, OPERATIONS};
 use crate::record::local;
 use rankfold_reducer::exchange::{self, Operation, OperationId, OperationKind, STREAMS};
 use rankfold_reducer::network::Place;
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A summary travels behind its length, so that the fold need not ask MPI about the datatype.
 const LENGTH_BYTES: usize = size_of::<usize>();
+
+/// A summary that lacks some ranks could end the exchange while they still run.
+static HAS_MISFOLDED: AtomicBool = AtomicBool::new(false);
 
 struct Pending {
     id: OperationId,
@@ -40,13 +43,16 @@ unsafe extern "C" fn fold(incoming: *const u8, accumulated: *mut u8, count: *con
     let began = Instant::now();
     // SAFETY: MPI passes `count` whole elements in each buffer, and every element starts with its length.
     let fold = || unsafe {
+        fault::panic_if_asked("fold");
         if *count == 1 {
             let length = accumulated.cast::<usize>().read_unaligned();
             let incoming = std::slice::from_raw_parts(incoming.add(LENGTH_BYTES), length);
             exchange::fold(incoming, std::slice::from_raw_parts_mut(accumulated.add(LENGTH_BYTES), length));
         }
     };
-    local::muted(|| contain(fold));
+    if local::muted(|| contain(fold)).is_none() {
+        HAS_MISFOLDED.store(true, Relaxed);
+    }
     FOLDING_NANOS.fetch_add(Instant::now().since(began).0, Relaxed);
 }
 
@@ -135,6 +141,9 @@ impl Transport {
             let arguments =
                 [self.pending.len(), requests, &raw mut count as usize, indices, self.mpi.abi.status_ignore];
             self.mpi.pmpi.testsome.call(arguments)?;
+        }
+        if HAS_MISFOLDED.load(Relaxed) {
+            return Err(Failure::Panicked);
         }
         indices.truncate(count.max(0) as usize);
         indices.sort_unstable();

@@ -10,7 +10,7 @@ use std::thread::Thread;
 static PROCESSOR_TIME: AtomicI64 = AtomicI64::new(0);
 
 /// The thread takes no signals, and its calls are not recorded.
-pub fn spawn(name: &str, work: fn()) -> std::io::Result<Thread> {
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<Thread> {
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initialises `all`, and the call after it `before`. A thread inherits the mask.
     unsafe {

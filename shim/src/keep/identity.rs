@@ -11,7 +11,7 @@ use rankfold_archive::totals::{ClockFit, Cost, RankTotals};
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_settings::Settings;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 pub struct Identity {
@@ -34,7 +34,6 @@ pub static CLOCK_FIT: Mutex<ClockFit> = Mutex::new(ClockFit { drift: 0.0, error:
 pub static FOLDING_NANOS: AtomicI64 = AtomicI64::new(0);
 pub static OPERATIONS: AtomicU64 = AtomicU64::new(0);
 pub static OPERATION_BYTES: AtomicU64 = AtomicU64::new(0);
-pub static TIMELINE_HAS_GAPS: AtomicBool = AtomicBool::new(false);
 pub(super) static CALLS_WRITTEN: AtomicU64 = AtomicU64::new(0);
 pub(super) static TRACE_BYTES: AtomicU64 = AtomicU64::new(0);
 

@@ -1,46 +1,41 @@
 //! The background thread's round of work.
 
 use super::background::{Meter, leave_shared_descriptors};
-use super::identity::{CALLS_WRITTEN, Identity, TIMELINE_HAS_GAPS, TRACE_BYTES};
-use super::output::Output;
-use super::packing::pack_one;
-use super::spill::Spill;
-use super::status::StatusFile;
-use super::{FLUSH, METRIC_REQUESTS, RUNNING, STATUS, TIMELINE, TIMELINE_BYTES, TimelineEntry};
+use super::files::{self, Files};
+use super::identity::Identity;
+use super::packing::{Packer, pack_one};
+use super::{HANDED_OVER, METRIC_REQUESTS, RUNNING, errands, timeline};
 use crate::clock::Instant;
 use crate::fault::{self, contain};
 use crate::hold::{self, Body, backlog};
 use crate::ledger::grid::Grid;
 use crate::ledger::rank::RankLedger;
 use crate::lifecycle::Phase;
-use rankfold_archive::frame::Framer;
 use rankfold_archive::paths;
 use rankfold_archive::records::Record;
 use rankfold_reducer::units::{Nanos, Rank};
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 const REST: Duration = Duration::from_millis(250);
-/// Frames are gathered into writes of about this size.
-const WRITE_BYTES: usize = 512 << 10;
 
 pub fn run() {
     leave_shared_descriptors();
     let Some((identity, grid)) = watch_start_up() else { return };
     let (mut keeper, mut meter) = (Keeper::new(identity, grid), Meter::default());
     while RUNNING.load(Relaxed) {
-        let (status, flush) = (STATUS.pending(), FLUSH.pending());
-        if let Some(ticket) = status {
+        super::beat();
+        if errands::is_ending_unwritten() {
             contain(|| keeper.write_all_that_is_known());
-            STATUS.answer(ticket);
+            errands::mark_ending_written();
         }
+        let flush = errands::pending_flush();
         let has_more = contain(|| keeper.round(flush.is_some())) == Some(true);
         meter.report();
         if !has_more {
-            flush.into_iter().for_each(|ticket| FLUSH.answer(ticket));
+            flush.into_iter().for_each(errands::answer_flush);
             std::thread::park_timeout(REST);
         }
     }
@@ -65,29 +60,6 @@ fn watch_start_up() -> Option<(&'static Identity, &'static Grid)> {
     None
 }
 
-/// Turns held chunks into frames.
-pub struct Packer {
-    pub framer: Framer,
-    spill: Spill,
-}
-
-impl Packer {
-    pub fn frame_of(&mut self, body: Body) -> io::Result<Vec<u8>> {
-        match body {
-            Body::Raw(chunk) => self.framer.chunk(&chunk),
-            Body::Packed(frame) => Ok(Arc::unwrap_or_clone(frame)),
-            Body::Spilled(extent) => self.spill.read(extent),
-        }
-    }
-}
-
-struct Files {
-    trace: Output,
-    /// The trace file where there is no exchange.
-    timeline: Option<Output>,
-    status: StatusFile,
-}
-
 struct Keeper {
     identity: &'static Identity,
     grid: &'static Grid,
@@ -98,17 +70,14 @@ struct Keeper {
 
 impl Keeper {
     fn new(identity: &'static Identity, grid: &'static Grid) -> Self {
-        let files = identity.directory.as_deref().map(|directory| Files {
-            trace: Output::new(paths::trace(directory, identity.rank)),
-            timeline: identity.manifest.exchanged.then(|| Output::new(paths::timeline(directory))),
-            status: StatusFile::new(directory, identity),
-        });
-        let packer = Packer { framer: Framer::default(), spill: Spill::new(identity.spill_directory.clone()) };
+        let files = identity.directory.as_deref().map(|run| Files::new(identity, run));
+        let packer = Packer::new(identity.spill_directory.clone());
         Self { identity, grid, packer, files, requests_checked: Instant::default() }
     }
 
     /// True if work is left.
     fn round(&mut self, is_flushing: bool) -> bool {
+        fault::panic_if_asked("background");
         let now = Instant::now();
         let is_exchanged = self.identity.manifest.exchanged;
         if Phase::current() == Phase::Recording
@@ -117,19 +86,14 @@ impl Keeper {
             // The program's threads close windows themselves if they make calls, and know more then.
             ledger.close_windows(if is_exchanged { now.plus(Nanos::from_millis(-1_000)) } else { now });
         }
-        if !is_exchanged {
-            queue_closed_windows();
-        }
-        self.write_timeline();
-        self.write_trace();
-        self.relieve_memory();
-        if let Some(files) = self.files.as_mut().filter(|_| super::ending().is_none()) {
-            if super::is_handed_over() {
-                files.status.remove();
-            } else if files.status.is_due(self.grid, now) && !is_flushing {
-                files.status.write(&mut self.packer, self.identity, self.grid);
-            } else {
-                files.status.remove_if_superseded();
+        // Memory first: a disk that is slow to take the trace is a reason to spill.
+        let has_more_to_pack = self.relieve_memory();
+        self.write_some();
+        if let Some(files) = self.files.as_mut().filter(|_| errands::ending().is_none()) {
+            if HANDED_OVER.load(Relaxed) {
+                files.status.remove_for_good();
+            } else if !is_flushing {
+                files.status.keep_current(&mut self.packer, self.grid);
             }
         }
         if let Some(directory) =
@@ -139,92 +103,45 @@ impl Keeper {
             self.requests_checked = now;
             collect_metric_requests(directory);
         }
-        hold::events().has_any_to_write() || !TIMELINE.is_empty()
+        if !is_exchanged {
+            queue_closed_windows();
+        }
+        has_more_to_pack || hold::events().has_any_to_write() || !timeline::is_empty()
+    }
+
+    fn write_some(&mut self) {
+        let Some(files) = &mut self.files else { return files::discard_all() };
+        files.write_timeline(&mut self.packer.framer);
+        files.write_trace(&mut self.packer);
     }
 
     /// The status goes first, because the launcher may leave little time.
     fn write_all_that_is_known(&mut self) {
+        /// Other threads may go on making events for ever.
+        const MAX_WRITES: usize = 256;
+        let has_more = || hold::events().has_any_to_write() || !timeline::is_empty();
+        self.write_status();
+        if has_more() {
+            (0..MAX_WRITES).take_while(|_| has_more()).for_each(|_| self.write_some());
+            self.write_status();
+        }
+    }
+
+    fn write_status(&mut self) {
         if let Some(files) = &mut self.files {
-            files.status.write(&mut self.packer, self.identity, self.grid);
-        }
-        self.write_timeline();
-        let owed = hold::events().owed();
-        let mut has_written = false;
-        while hold::events().has_any_to_write() && CALLS_WRITTEN.load(Relaxed) < owed && self.write_trace() {
-            has_written = true;
-        }
-        if let Some(files) = self.files.as_mut().filter(|_| has_written) {
-            files.status.write(&mut self.packer, self.identity, self.grid);
+            files.status.write(&mut self.packer, self.grid);
         }
     }
 
-    fn write_timeline(&mut self) {
-        let mut frames = Vec::new();
-        while frames.len() < WRITE_BYTES
-            && let Some((entry, bytes)) = TIMELINE.pop()
-        {
-            TIMELINE_BYTES.fetch_sub(bytes, Relaxed);
-            let frame = match entry {
-                // It would say that the run is whole.
-                TimelineEntry::Record(Record::End) if TIMELINE_HAS_GAPS.load(Relaxed) => continue,
-                TimelineEntry::Record(record) => self.packer.framer.record(&record),
-                TimelineEntry::Frame(frame) => Ok(frame),
-            };
-            match frame {
-                Ok(frame) => frames.extend(frame),
-                Err(error) => fault::note(format!("part of the timeline is lost: {error}")),
-            }
-        }
-        if let Some(files) = self.files.as_mut().filter(|_| !frames.is_empty()) {
-            let output = files.timeline.as_mut().unwrap_or(&mut files.trace);
-            if !output.append(&mut self.packer.framer, &self.identity.manifest, &frames) {
-                TIMELINE_HAS_GAPS.store(true, Relaxed);
-            }
-        }
-    }
-
-    /// False if nothing was written.
-    fn write_trace(&mut self) -> bool {
-        const MAX_CHUNKS: usize = 64;
-        let limit = self.identity.settings.trace_limit.unwrap_or(u64::MAX);
-        let (mut frames, mut calls) = (Vec::new(), 0);
-        for _ in 0..MAX_CHUNKS {
-            let Some((body, chunk_calls)) = hold::events().next_to_write() else { break };
-            let Some(length) = self.files.as_ref().map(|files| files.trace.length()) else { continue };
-            match self.packer.frame_of(body) {
-                Ok(frame) if length + (frames.len() + frame.len()) as u64 > limit => {
-                    fault::note("a trace has reached --trace-limit: later events are counted, not kept".to_owned());
-                }
-                Ok(frame) => {
-                    frames.extend(frame);
-                    calls += chunk_calls;
-                }
-                Err(error) => fault::note(format!("some events are lost: {error}")),
-            }
-            if frames.len() >= WRITE_BYTES {
-                break;
-            }
-        }
-        let Some(files) = self.files.as_mut().filter(|_| !frames.is_empty()) else { return false };
-        let is_written = files.trace.append(&mut self.packer.framer, &self.identity.manifest, &frames);
-        if is_written {
-            CALLS_WRITTEN.fetch_add(calls, Relaxed);
-            TRACE_BYTES.store(files.trace.length(), Relaxed);
-        }
-        is_written
-    }
-
-    fn relieve_memory(&mut self) {
+    /// True if there is more to compress.
+    fn relieve_memory(&mut self) -> bool {
         const MAX_CHUNKS: usize = 16;
-        for _ in 0..MAX_CHUNKS {
-            if !(hold::events().wants_packing() && pack_one(&mut self.packer.framer)) {
-                break;
-            }
-        }
+        let has_more = (0..MAX_CHUNKS).all(|_| hold::events().wants_packing() && pack_one(&mut self.packer.framer));
         if let Err(error) = self.spill() {
             let directory = self.identity.spill_directory.display();
             fault::note(format!("cannot use a temporary file in {directory}: {error}"));
         }
+        has_more
     }
 
     fn spill(&mut self) -> io::Result<()> {
@@ -254,12 +171,11 @@ impl Keeper {
 
 /// Without an exchange, a rank's windows go to its own file for readers to fold.
 fn queue_closed_windows() {
-    let mut backlog = backlog::get();
-    while let Some((number, window)) =
-        Some(backlog.undecided().start).and_then(|next| Some((next, backlog.read(next)?)))
-    {
-        TIMELINE.push((TimelineEntry::Record(Record::Undecided(number, Box::new(window))), 0));
-        backlog.decided(number.next());
+    while !timeline::is_congested() {
+        let number = backlog::get().undecided().start;
+        let Some(window) = backlog::get().read(number) else { return };
+        timeline::append_record(Record::Undecided(number, Box::new(window)));
+        backlog::get().decided(number.next());
     }
 }
 

@@ -1,62 +1,107 @@
-//! Appends to one of the run's files.
+//! Writes the run's files.
 
 use crate::fault;
 use crate::ledger::definitions::{self, Progress};
 use rankfold_archive::frame::{Framer, file_header};
 use rankfold_archive::records::{Manifest, Record};
-use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Whether this rank has seen the run's directory. If so and it is gone, somebody deleted it.
+static DIRECTORY_EXISTED: AtomicBool = AtomicBool::new(false);
 
 /// What every file starts with.
 pub fn preamble(framer: &mut Framer, manifest: &Manifest) -> io::Result<Vec<u8>> {
     Ok([file_header(), framer.record(&Record::Manifest(Box::new(manifest.clone())))?].concat())
 }
 
-pub fn note_failure(path: &Path, error: &io::Error) {
-    fault::note(format!("cannot write {}: {error}; the job goes on, and what is lost is counted", path.display()));
+/// The words are the same on every rank, so that the report has them once.
+pub(super) fn note_failure(run: &Path, error: &io::Error) {
+    fault::note(format!("cannot write to {}: {error}; the job goes on, and what is lost is counted", run.display()));
 }
 
-pub struct Output {
+pub(super) fn look_for_directory(run: &Path) {
+    DIRECTORY_EXISTED.store(run.exists(), Relaxed);
+}
+
+/// Where the run's directory is not shared with the root's host, that is made too.
+fn make_folder_of(run: &Path, file: &Path) -> io::Result<()> {
+    if !DIRECTORY_EXISTED.load(Relaxed) {
+        fs::create_dir_all(run)?;
+        DIRECTORY_EXISTED.store(true, Relaxed);
+    }
+    match file.parent().filter(|folder| *folder != run).map_or(Ok(()), fs::create_dir) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        made => made,
+    }
+}
+
+/// Readers see the old contents or the new, never a part.
+pub(super) fn replace(run: &Path, file: &Path, contents: &[u8]) -> io::Result<()> {
+    let draft = file.with_extension("new");
+    let attempt = || {
+        make_folder_of(run, file)?;
+        fs::write(&draft, contents).and_then(|()| fs::rename(&draft, file)).inspect_err(|_| {
+            let _ = fs::remove_file(&draft);
+        })
+    };
+    // Another rank may just have removed the folder as empty.
+    attempt().or_else(|_| attempt()).or_else(|_| attempt())
+}
+
+/// A file that is appended to.
+pub(super) struct Output {
+    run: &'static Path,
     path: PathBuf,
     /// The bytes that were written whole. The file is made with the first of them.
     length: u64,
     definitions: Progress,
 }
 
+/// Frames for one write to an [`Output`].
+pub(super) struct Addition {
+    pub bytes: Vec<u8>,
+    definitions: Progress,
+}
+
 impl Output {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, length: 0, definitions: Progress::default() }
+    pub fn new(run: &'static Path, path: PathBuf) -> Self {
+        Self { run, path, length: 0, definitions: Progress::default() }
     }
 
     pub fn length(&self) -> u64 {
         self.length
     }
 
-    /// Appends `frames` after any definitions that the file lacks. False, with a note, if it failed.
-    pub fn append(&mut self, framer: &mut Framer, manifest: &Manifest, frames: &[u8]) -> bool {
-        self.try_append(framer, manifest, frames).inspect_err(|error| note_failure(&self.path, error)).is_ok()
+    /// What must come before any frames that exist by now: the preamble, and the definitions that the file lacks.
+    pub fn begin(&self, framer: &mut Framer, manifest: &Manifest) -> io::Result<Addition> {
+        let mut bytes = if self.length == 0 { preamble(framer, manifest)? } else { Vec::new() };
+        let (new, definitions) = definitions::since(self.definitions);
+        if definitions != self.definitions {
+            bytes.extend(framer.record(&Record::Definitions(new))?);
+        }
+        Ok(Addition { bytes, definitions })
     }
 
-    fn try_append(&mut self, framer: &mut Framer, manifest: &Manifest, frames: &[u8]) -> io::Result<()> {
-        let mut before = Vec::new();
+    pub fn append(&mut self, addition: Addition) -> io::Result<()> {
         if self.length == 0 {
-            std::fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-            before = preamble(framer, manifest)?;
-        }
-        let (new, progress) = definitions::since(self.definitions);
-        if progress != self.definitions {
-            before.extend(framer.record(&Record::Definitions(new))?);
+            make_folder_of(self.run, &self.path)?;
         }
         // Opened each time: a deleted file is noticed, and closing shows the bytes to other hosts.
         let mut file = OpenOptions::new().append(true).create(self.length == 0).open(&self.path)?;
-        if let Err(error) = file.write_all(&before).and_then(|()| file.write_all(frames)) {
+        if self.length == 0 && file.metadata()?.len() > 0 {
+            // The root could not see it, so the directory is not shared.
+            return Err(io::Error::other("it holds an earlier run on this host"));
+        }
+        if let Err(error) = file.write_all(&addition.bytes) {
             // A torn frame would hide nothing, but readers would report it as damage.
             let _ = file.set_len(self.length);
             return Err(error);
         }
-        self.length += (before.len() + frames.len()) as u64;
-        self.definitions = progress;
+        self.length += addition.bytes.len() as u64;
+        self.definitions = addition.definitions;
         Ok(())
     }
 }

@@ -1,8 +1,31 @@
 //! Compresses held chunks.
 
+use super::spill::Spill;
 use crate::hold::{self, Body};
 use rankfold_archive::frame::Framer;
+use std::io;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+
+/// Turns held chunks into frames.
+pub(super) struct Packer {
+    pub framer: Framer,
+    pub spill: Spill,
+}
+
+impl Packer {
+    pub fn new(spill_directory: PathBuf) -> Self {
+        Self { framer: Framer::default(), spill: Spill::new(spill_directory) }
+    }
+
+    pub fn frame_of(&mut self, body: Body) -> io::Result<Vec<u8>> {
+        match body {
+            Body::Raw(chunk) => self.framer.chunk(&chunk),
+            Body::Packed(frame) => Ok(Arc::unwrap_or_clone(frame)),
+            Body::Spilled(extent) => self.spill.read(extent),
+        }
+    }
+}
 
 /// False if there was none to compress.
 pub(super) fn pack_one(framer: &mut Framer) -> bool {
@@ -20,5 +43,9 @@ pub fn help_if_behind() {
         && let Ok(mut framer) = FRAMER.try_lock()
     {
         pack_one(framer.get_or_insert_default());
+        if hold::events().is_past_budget() {
+            // Ranks are often bound to one core, which the background thread needs in order to spill.
+            std::thread::yield_now();
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! The status file: what a rank knows and the root has not heard, for when a job hangs or dies.
 
+use super::errands;
 use super::identity::Identity;
-use super::keeper::Packer;
-use super::output::{note_failure, preamble};
+use super::output::{note_failure, preamble, replace};
+use super::packing::Packer;
 use crate::clock::Instant;
 use crate::hold::{self, backlog};
 use crate::ledger::definitions::{self, Progress};
@@ -17,63 +18,95 @@ use std::path::{Path, PathBuf};
 /// The most that the undecided windows take of the file, and the most that the events do.
 const MAX_PART_BYTES: usize = 1 << 20;
 
+const LEAST_WAIT: Nanos = Nanos::from_millis(2_000);
+const LONGEST_BETWEEN_WRITES: Nanos = Nanos::from_millis(60_000);
+/// A program may use a signal that asks for a status file many times a second.
+const SHORTEST_BETWEEN_REQUESTS: Nanos = Nanos::from_millis(500);
+
 pub struct StatusFile {
+    identity: &'static Identity,
+    run: &'static Path,
     path: PathBuf,
-    /// When it was written, and the first window that it knew nothing of.
-    written: Option<(Instant, WindowNumber)>,
+    /// `None` while there is no file.
+    written: Option<Written>,
+    last_write: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct Written {
+    /// The first window that the file knew nothing of.
+    known_until: WindowNumber,
+    is_idle: bool,
+}
+
+/// How long this rank has had no verdict, and how long it has completed no call, where that is too long.
+struct Waits {
+    overdue: Option<Nanos>,
+    idle: Option<Nanos>,
+}
+
+impl Waits {
+    fn at(now: Instant, grid: &Grid) -> Self {
+        let limit = WindowNumber(5).start(grid.interval).max(LEAST_WAIT + grid.interval);
+        let since = |window| Some(now.since(grid.start_of(window).max(grid.start))).filter(|waited| *waited > limit);
+        let backlog = backlog::get();
+        Self { overdue: since(backlog.undecided().start), idle: since(backlog.last_busy()) }
+    }
 }
 
 impl StatusFile {
-    pub fn new(directory: &Path, identity: &Identity) -> Self {
-        Self { path: paths::status(directory, identity.rank), written: None }
+    pub fn new(run: &'static Path, identity: &'static Identity) -> Self {
+        Self { identity, run, path: paths::status(run, identity.rank), written: None, last_write: None }
     }
 
-    /// Whether a verdict is overdue and the file is missing or stale. The longer the wait has been,
-    /// the rarer the writes, because every rank makes them.
-    pub fn is_due(&self, grid: &Grid, now: Instant) -> bool {
-        const LEAST: Nanos = Nanos::from_millis(2_000);
-        const LONGEST_BETWEEN_WRITES: Nanos = Nanos::from_millis(60_000);
-        let waited = now.since(grid.start_of(backlog::get().undecided().start).max(grid.start));
-        let between_writes = Nanos(waited.0 / 16).clamp(LEAST, LONGEST_BETWEEN_WRITES);
-        waited > WindowNumber(5).start(grid.interval).max(LEAST + grid.interval)
-            && self.written.is_none_or(|(written, _)| now.since(written) > between_writes)
-    }
-
-    pub fn remove_if_superseded(&mut self) {
-        if self.written.is_some_and(|(_, known_until)| backlog::get().undecided().start >= known_until) {
-            self.remove();
+    /// Writes the file if it was asked for, or if the rank waits and the file is missing or stale. A
+    /// hang need not stop the verdicts, since polls and a progress thread drive the exchange. The
+    /// longer the wait has been, the rarer the writes, because every rank makes them.
+    pub fn keep_current(&mut self, packer: &mut Packer, grid: &Grid) {
+        let now = Instant::now();
+        let Waits { overdue, idle } = Waits::at(now, grid);
+        let is_older_than = |age| self.last_write.is_none_or(|written| now.since(written) > age);
+        let is_stale = |waited: Nanos| is_older_than(Nanos(waited.0 / 16).clamp(LEAST_WAIT, LONGEST_BETWEEN_WRITES));
+        let has_resumed = idle.is_none() && self.written.is_some_and(|written| written.is_idle);
+        let is_superseded = self.written.is_some_and(|written| backlog::get().undecided().start >= written.known_until);
+        match overdue.max(idle) {
+            _ if is_older_than(SHORTEST_BETWEEN_REQUESTS) && errands::take_status_request() => self.write(packer, grid),
+            None if is_superseded => self.remove(),
+            waited if has_resumed || waited.is_some_and(is_stale) => self.write(packer, grid),
+            _ => {}
         }
     }
 
-    pub fn remove(&mut self) {
+    fn remove(&mut self) {
         if self.written.take().is_some() {
             let _ = std::fs::remove_file(&self.path);
+        }
+    }
+
+    pub fn remove_for_good(&mut self) {
+        self.remove();
+        if self.last_write.take().is_some() {
             // This succeeds for the last rank.
-            let _ = self.path.parent().map(std::fs::remove_dir);
+            let _ = std::fs::remove_dir(paths::statuses(self.run));
         }
     }
 
-    pub fn write(&mut self, packer: &mut Packer, identity: &Identity, grid: &Grid) {
+    pub fn write(&mut self, packer: &mut Packer, grid: &Grid) {
         let now = Instant::now();
-        self.written = Some((now, grid.window_at(now).next()));
-        if let Err(error) = contents(packer, identity, grid).and_then(|contents| self.replace(&contents)) {
-            note_failure(&self.path, &error);
+        let is_idle = Waits::at(now, grid).idle.is_some();
+        self.written = Some(Written { known_until: grid.window_at(now).next(), is_idle });
+        self.last_write = Some(now);
+        let contents = contents(packer, self.identity, grid, is_idle);
+        if let Err(error) = contents.and_then(|contents| replace(self.run, &self.path, &contents)) {
+            note_failure(self.run, &error);
         }
-    }
-
-    fn replace(&self, contents: &[u8]) -> io::Result<()> {
-        let draft = self.path.with_extension("new");
-        std::fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-        std::fs::write(&draft, contents).and_then(|()| std::fs::rename(&draft, &self.path)).inspect_err(|_| {
-            let _ = std::fs::remove_file(&draft);
-        })
     }
 }
 
-fn contents(packer: &mut Packer, identity: &Identity, grid: &Grid) -> io::Result<Vec<u8>> {
+fn contents(packer: &mut Packer, identity: &Identity, grid: &Grid, is_idle: bool) -> io::Result<Vec<u8>> {
     let ledger = RankLedger::within(500).ok_or_else(|| io::Error::other("a thread stopped while it closed a window"));
     let mut snapshot = ledger?.snapshot();
-    let (now, ending) = (Instant::now(), super::ending());
+    let (now, ending) = (Instant::now(), errands::ending());
     identity.complete(&mut snapshot.totals, (ending == Some(Ending::Finalized)).then_some(now));
 
     // Both are gathered newest first, so that the oldest are left out.
@@ -94,6 +127,7 @@ fn contents(packer: &mut Packer, identity: &Identity, grid: &Grid) -> io::Result
         written: now.since(grid.epoch),
         threads: snapshot.threads,
         ending,
+        is_idle,
         windows_left_out: first_written.0.saturating_sub(undecided.start.0),
     };
     let mut contents = preamble(&mut packer.framer, &identity.manifest)?;

@@ -89,6 +89,7 @@ impl RankLedger {
         if self.next >= end {
             return;
         }
+        crate::fault::panic_if_asked("ledger");
         self.settle(until, |_, _| {});
         while self.next < end {
             let mut part = Part::default();

@@ -11,7 +11,7 @@ use crate::calls::spec::{Arg, Milestone};
 use crate::clock::{Instant, Ticks};
 use crate::fault::{self, aside};
 use crate::intercept::span::Span;
-use crate::intercept::thread::{State, Thread};
+use crate::intercept::thread::{State, Thread, privately};
 use crate::job::{self, Beginning, Joined};
 use crate::keep;
 use crate::ledger::grid;
@@ -19,7 +19,7 @@ use crate::ledger::rank::RankLedger;
 use crate::lifecycle::{self, Phase, local_settings};
 use crate::link::entry::{Arguments, Incoming};
 use crate::link::resolve;
-use crate::record::{Facts, Head, Key, Record, local};
+use crate::record::{Facts, Head, Key, Record};
 use rankfold_archive::chunk::NO_PEER;
 use rankfold_archive::records::Ending;
 use rankfold_reducer::units::Rank;
@@ -130,14 +130,6 @@ impl Milepost<'_> {
     }
 }
 
-/// Runs rankfold's own code on a thread in any state.
-fn privately<T>(work: impl FnOnce() -> T) -> Option<T> {
-    match Thread::known() {
-        Some(thread) => thread.shielded(|| aside(work)),
-        None => local::muted(|| aside(work)),
-    }
-}
-
 fn begin(mut call: Milepost<'_>, milestone: Milestone) -> usize {
     let mpi = privately(|| {
         correct_linking();
@@ -183,7 +175,10 @@ fn begin(mut call: Milepost<'_>, milestone: Milestone) -> usize {
         span.thread.slot().end_call();
     }
     match joined.flatten() {
-        Some(joined) => drop(privately(|| job::begin_windows(joined, mpi))),
+        Some(joined) => {
+            privately(|| job::begin_windows(joined, mpi));
+            privately(crate::intercept::endings::watch);
+        }
         // Serial stubs may stand in front of a real MPI, which the program may yet start.
         None => HAS_BEGUN.store(milestone == Milestone::Init && mpi.is_initialized(), Relaxed),
     }

@@ -1,0 +1,133 @@
+//! An output directory that fails costs one warning and counted losses, and the job its own result.
+
+use crate::{assert_one_warning, can_make_namespaces, count, touch, trace};
+use rankfold_tests::{Finished, Job, Launch, Mpi, library};
+use std::ffi::OsStr;
+use std::fs;
+
+const SETTINGS: [(&str, &str); 3] = [("RANKFOLD_TRACE", "all"), ("RANKFOLD_INTERVAL", "20ms"), ("RANKFOLD_QUIET", "1")];
+
+fn steady(mpi: &Mpi) -> Job {
+    mpi.job(3, mpi.compile("steady.c")).envs(&SETTINGS)
+}
+
+/// The ranks whose number matches `pattern` run `prepare` first, in a mount namespace of their own.
+fn steady_where(mpi: &Mpi, pattern: &str, prepare: &str) -> Job {
+    let script = format!(
+        r#"case ${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} in
+           {pattern}) exec unshare --mount sh -c '{prepare} && exec "$@"' sh "$@";;
+           *) exec "$@";; esac"#
+    );
+    let job = steady(mpi).launcher_args(["sh", "-c", &script, "sh"]);
+    fs::create_dir(job.directory().join("run")).unwrap();
+    job
+}
+
+#[track_caller]
+fn assert_own_result(job: &Finished) {
+    assert!(job.status.success());
+    assert_eq!(job.printed("steps"), [300.0]);
+}
+
+#[track_caller]
+fn assert_losses_counted(job: &Finished, ranks: &str) {
+    let report = job.report();
+    assert_eq!(
+        (&report["complete"], count(&report, "MPI_Send")),
+        (&true.into(), 1000 * job.printed("steps")[0] as u64)
+    );
+    let [seen, kept, lost] = ["events_seen", "events_kept", "events_lost"].map(|figure| trace(&report, figure));
+    assert!(lost > 0 && kept + lost == seen, "{seen} {kept} {lost}");
+    assert_eq!(report["faults"][0]["ranks"], ranks);
+}
+
+const BAD_MOUNTS: [(&str, &str); 2] =
+    [("mount -t tmpfs -o size=32k none run", "No space left"), ("mount -t tmpfs -o ro none run", "Read-only")];
+
+#[test]
+fn a_full_or_read_only_disk_on_one_rank_loses_only_that_ranks_events() {
+    if !can_make_namespaces() {
+        return;
+    }
+    for (mpi, (mount, cause)) in Mpi::all().zip(BAD_MOUNTS) {
+        let job = steady_where(mpi, "1", mount).finish();
+        assert_own_result(&job);
+        assert_one_warning(&job, cause);
+        assert_losses_counted(&job, "1");
+        assert_eq!(job.events().iter().filter(|event| event.call == "MPI_Send").count(), 200_000);
+    }
+}
+
+#[test]
+fn a_full_or_read_only_disk_on_all_ranks_is_one_warning() {
+    let Some(mpi) = Mpi::any().filter(|_| can_make_namespaces()) else { return };
+    for (mount, cause) in BAD_MOUNTS {
+        let job = steady_where(mpi, "*", mount).finish();
+        assert_own_result(&job);
+        assert_one_warning(&job, cause);
+    }
+}
+
+#[test]
+fn a_limit_on_file_size_does_not_kill_the_job() {
+    let Some(mpi) = Mpi::any() else { return };
+    let mut running = steady(mpi).args(["100", "finish"]).env("RANKFOLD_INTERVAL", "200ms").start();
+    running.wait_for_file("run/timeline.rkf");
+    for rank in 0..3 {
+        let limit = libc::rlimit { rlim_cur: 100_000, rlim_max: 100_000 };
+        // SAFETY: `limit` is valid, and the old limit is not asked for.
+        let status =
+            unsafe { libc::prlimit(running.process_of(rank), libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut()) };
+        assert_eq!(status, 0);
+    }
+    touch(&running, "finish");
+    let job = running.wait();
+    assert!(job.status.success());
+    assert_one_warning(&job, "File too large");
+    assert_losses_counted(&job, "0-2");
+}
+
+#[test]
+fn an_output_that_cannot_be_a_directory_is_one_warning() {
+    for mpi in Mpi::all() {
+        let job = steady(mpi);
+        fs::write(job.directory().join("run"), "not ours").unwrap();
+        let job = job.finish();
+        assert_own_result(&job);
+        assert_one_warning(&job, "run");
+        assert_eq!(fs::read_to_string(job.run_directory()).unwrap(), "not ours");
+    }
+}
+
+#[test]
+fn a_directory_that_is_deleted_mid_run_is_one_warning_and_stays_deleted() {
+    let Some(mpi) = Mpi::any() else { return };
+    let mut running = steady(mpi).args(["100", "finish"]).start();
+    running.wait_for_file("run/traces/2.rkf");
+    let run = running.run_directory();
+    running.wait_until("the directory to go", |_| fs::remove_dir_all(&run).is_ok());
+    touch(&running, "finish");
+    let job = running.wait();
+    assert!(job.status.success() && job.printed("steps")[0] >= 300.0);
+    assert_one_warning(&job, "No such file");
+    assert!(!run.exists());
+}
+
+#[test]
+fn a_disk_that_stops_answering_holds_up_no_rank() {
+    let Some(mpi) = Mpi::any() else { return };
+    let slow_disk = mpi.compile_with("slow_disk.c", &["-shared", "-fPIC"]);
+    let preload = [library().as_os_str(), slow_disk.as_os_str()].join(OsStr::new(":"));
+    let job = steady(mpi).launch(Launch::Bare).launcher_args(["env", &format!("LD_PRELOAD={}", preload.display())]);
+    let limits = [("RANKFOLD_MEMORY", "64K"), ("RANKFOLD_SPILL_LIMIT", "0"), ("SLOW_DISK_WHILE", "stalled")];
+    let mut running = job.args(["200", "stalled"]).envs(&limits).start();
+    running.wait_for_file("run/traces/2.rkf");
+    touch(&running, "stalled");
+    // The program prints this just before MPI_Finalize.
+    running.wait_for_output("steps");
+    fs::remove_file(running.directory().join("stalled")).unwrap();
+    let job = running.wait();
+    assert!(job.status.success());
+    assert_one_warning(&job, "lost");
+    assert_losses_counted(&job, "0-2");
+}

@@ -1,0 +1,57 @@
+//! Memory and the trace stay within their caps, and what does not fit is counted.
+
+use crate::{count, touch, trace};
+use rankfold_tests::{Finished, Job, Launch, Mpi};
+
+const MEBIBYTE: f64 = (1 << 20) as f64;
+/// `--memory`, and the 8 MiB that rankfold may take besides.
+const CAP: (&str, f64) = ("2M", 10.0 * MEBIBYTE);
+
+#[track_caller]
+fn assert_within_cap(job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) -> Finished {
+    let peak = |job: &Finished| job.printed("peak").into_iter().reduce(f64::max).unwrap();
+    let (alone, job) = (finish(job().launch(Launch::Bare)), finish(job().env("RANKFOLD_MEMORY", CAP.0)));
+    let added = peak(&job) - peak(&alone);
+    assert!(added <= CAP.1, "{:.1} MiB were added", added / MEBIBYTE);
+    job
+}
+
+#[test]
+fn a_flood_of_events_without_verdicts_stays_within_the_memory_cap() {
+    let Some(mpi) = Mpi::any() else { return };
+    let job = assert_within_cap(
+        || mpi.job(2, mpi.compile("absent.c")).args(["computing", "1500000"]),
+        |job| {
+            let mut running = job.start();
+            running.wait_for_output("sent");
+            touch(&running, "return");
+            touch(&running, "finish");
+            running.wait()
+        },
+    );
+    let report = job.report();
+    assert_eq!(count(&report, "MPI_Send"), 1_500_000);
+    assert!(trace(&report, "bytes") as f64 > 2.0 * 2.0 * MEBIBYTE, "the events must not fit the cap");
+}
+
+#[test]
+fn hundreds_of_threads_at_once_stay_within_the_memory_cap() {
+    let Some(mpi) = Mpi::any() else { return };
+    let job = assert_within_cap(|| mpi.job(1, mpi.compile("many_threads.c")).args(["1", "256", "2000"]), Job::run);
+    assert_eq!(count(&job.report(), "MPI_Send"), 512_000);
+}
+
+#[test]
+fn a_trace_stops_at_its_limit_and_the_rest_is_counted() {
+    let Some(mpi) = Mpi::any() else { return };
+    let options = ["--trace", "all", "--trace-limit", "200KiB", "--interval", "10ms"];
+    let job = mpi.job(2, mpi.compile("steady.c")).options(options).run();
+    let report = job.report();
+    assert_eq!(count(&report, "MPI_Send"), 200_000);
+    let [seen, kept, lost] = ["events_seen", "events_kept", "events_lost"].map(|figure| trace(&report, figure));
+    assert!(kept > 0 && lost > 0 && kept + lost == seen, "{seen} {kept} {lost}");
+    assert_eq!(job.events().len() as u64, kept);
+    for file in job.run_directory().join("traces").read_dir().unwrap() {
+        assert!(file.unwrap().metadata().unwrap().len() <= 200 << 10);
+    }
+}

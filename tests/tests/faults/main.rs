@@ -1,0 +1,57 @@
+//! Jobs that die, hang, lose their disk or span hosts: each ends as it would alone and leaves a readable run.
+
+mod absence;
+mod bad_disks;
+mod bounds;
+mod endings;
+mod hosts;
+mod internal;
+
+use rankfold_archive::Run;
+use rankfold_archive::records::Status;
+use rankfold_tests::{Finished, Running, missing, rankfold_command};
+use serde_json::Value;
+use std::path::Path;
+use std::process::Command;
+
+fn count(report: &Value, call: &str) -> u64 {
+    report["calls"][call]["count"].as_u64().unwrap_or(0)
+}
+
+fn trace(report: &Value, figure: &str) -> u64 {
+    report["trace"][figure].as_u64().unwrap()
+}
+
+fn statuses(run: &Path) -> Vec<Status> {
+    Run::open(run).map(|run| run.statuses()).unwrap_or_default()
+}
+
+/// Null until the run exists.
+fn live_report(job: &Running) -> Value {
+    let output = rankfold_command().arg("report").arg(job.run_directory()).arg("--json").output().unwrap();
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
+}
+
+fn touch(job: &Running, name: &str) {
+    std::fs::write(job.directory().join(name), "").unwrap();
+}
+
+/// Of a job that was run with `RANKFOLD_QUIET`, so that there is no summary.
+fn warnings(job: &Finished) -> Vec<&str> {
+    job.stderr.lines().filter(|line| line.starts_with("rankfold")).collect()
+}
+
+#[track_caller]
+fn assert_one_warning(job: &Finished, cause: &str) {
+    let warnings = warnings(job);
+    assert!(warnings.len() == 1 && warnings[0].contains(cause), "not one warning about {cause:?}: {warnings:#?}");
+}
+
+fn can_make_namespaces() -> bool {
+    let probe = Command::new("unshare").args(["--net", "--mount", "--time", "--fork", "ip", "link"]).output();
+    let can = probe.is_ok_and(|output| output.status.success());
+    if !can {
+        missing("root, with unshare, ip and time namespaces,");
+    }
+    can
+}
