@@ -48,11 +48,10 @@ static void suspend_until_alarm(void) {
     sigsuspend(&none);
 }
 
-static void write_to_closed_pipe(void) {
+static void close_reader_of(int descriptor) {
     int ends[2];
-    CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
+    CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], descriptor) == descriptor);
     signal(SIGPIPE, SIG_DFL);
-    CHECK(write(ends[1], "x", 1) == 1);
 }
 
 static void end(void) {
@@ -74,7 +73,9 @@ static void end(void) {
     if (is("term-again")) signal(SIGTERM, raises_again);
     if (strncmp(way, "term", 4) == 0) raise(SIGTERM);
     if (is("suspended")) suspend_until_alarm();
-    if (is("pipe")) write_to_closed_pipe();
+    if (is("pipe")) close_reader_of(99), CHECK(write(99, "x", 1) == 1);
+    if (is("no-reader")) close_reader_of(2), MPI_Finalize(), exit(0);
+    if (is("raised-abort")) signal(SIGABRT, returns), raise(SIGABRT), exit(8);
     say("survived\n");
     _exit(71);
 }
@@ -82,7 +83,10 @@ static void end(void) {
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     way = argv[1];
-    CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
+    struct rlimit core;
+    getrlimit(RLIMIT_CORE, &core);
+    core.rlim_cur = is("segv-core") && core.rlim_max >= 1 << 20 ? 1 << 20 : 0;
+    CHECK(setrlimit(RLIMIT_CORE, &core) == 0);
     CHECK(setrlimit(RLIMIT_STACK, &(struct rlimit){4 << 20, 4 << 20}) == 0);
     if (is("exit-handler")) atexit(on_the_way_out);
     MPI_Init(&argc, &argv);

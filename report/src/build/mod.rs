@@ -104,7 +104,7 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
         imbalance: splits.finish(),
         metrics: metrics.finish(),
         cost: ranks.cost(),
-        clock_error_seconds: ranks.clock_error.seconds(),
+        clock_error_seconds: ranks.clock_errors.iter().map(|error| error.seconds()).sum(),
         faults: ranks.faults(),
         nested_runs: run.nested_runs().iter().map(|path| path.display().to_string()).collect(),
         stalls,

@@ -17,7 +17,8 @@ pub(super) struct RankSums {
     pub stopped: RankSet,
     pub regions: BTreeMap<String, RegionFigures>,
     pub trace: TraceFigures,
-    pub clock_error: Nanos,
+    /// The two largest, since any two ranks' clocks may err in opposite directions.
+    pub clock_errors: [Nanos; 2],
     /// With sums where the figures will be means.
     cost: CostFigures,
     faults: BTreeMap<String, RankSet>,
@@ -56,7 +57,8 @@ impl RankSums {
         for fault in &totals.faults {
             self.faults.entry(fault.clone()).or_default().insert(rank);
         }
-        self.clock_error = self.clock_error.max(totals.clock.error);
+        self.clock_errors[0] = self.clock_errors[0].max(totals.clock.error);
+        self.clock_errors.sort();
         self.add_cost(totals);
     }
 

@@ -52,7 +52,7 @@ pub struct Report {
     pub alerts: Vec<Alert>,
     pub trace: TraceFigures,
     pub cost: CostFigures,
-    /// How far any rank's corrected time may be from the root's clock.
+    /// How far apart any two ranks' corrected clocks may be.
     pub clock_error_seconds: f64,
     /// What went wrong inside rankfold.
     pub faults: Vec<Fault>,

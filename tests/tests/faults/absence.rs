@@ -110,3 +110,20 @@ fn a_hung_job_shows_where_each_rank_is_stuck() {
         assert_eq!(findings.iter().filter(|finding| finding["kind"] == "stall").count(), 3);
     }
 }
+
+#[test]
+fn a_hang_that_delays_no_verdict_shows_until_it_is_over() {
+    for (mpi, way) in [(Mpi::any(), "world"), (Mpi::mpich(), "session")] {
+        let Some(mpi) = mpi else { continue };
+        let mut running = mpi.job(2, mpi.compile("quiet_hang.c")).arg(way).env("RANKFOLD_INTERVAL", "50ms").start();
+        running.wait_until("both statuses", |job| statuses(&job.run_directory()).len() == 2);
+        let stall = &live_report(&running)["stalls"][0];
+        assert_eq!((&stall["ranks"], &stall["state"]), (&"0-1".into(), &"polling".into()));
+        assert_eq!(stall["waits_for"], json!([[0, 1], [1, 0]]));
+        assert!(stall["text"].as_str().unwrap().contains(&marked_site("quiet_hang.c", "poll")));
+        touch(&running, "resume");
+        running.wait_until("the statuses to go", has_no_status_files);
+        touch(&running, "finish");
+        assert_eq!(running.wait().report()["complete"], true);
+    }
+}

@@ -120,7 +120,7 @@ fn a_disk_that_stops_answering_holds_up_no_rank() {
     let preload = [library().as_os_str(), slow_disk.as_os_str()].join(OsStr::new(":"));
     let job = steady(mpi).launch(Launch::Bare).launcher_args(["env", &format!("LD_PRELOAD={}", preload.display())]);
     let limits = [("RANKFOLD_MEMORY", "64K"), ("RANKFOLD_SPILL_LIMIT", "0"), ("SLOW_DISK_WHILE", "stalled")];
-    let mut running = job.args(["200", "stalled"]).envs(&limits).start();
+    let mut running = job.args(["500", "stalled"]).envs(&limits).start();
     running.wait_for_file("run/traces/2.rkf");
     touch(&running, "stalled");
     // The program prints this just before MPI_Finalize.

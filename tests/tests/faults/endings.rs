@@ -52,7 +52,7 @@ fn a_rank_that_exits_without_finalizing_leaves_its_totals() {
 
 #[test]
 fn a_crash_is_as_it_is_alone_whoever_handles_it() {
-    let segv = ["segv", "segv-default", "segv-one-shot", "segv-again"].map(|way| (way, Ending::Signal(SIGSEGV)));
+    let segv = ["segv", "segv-core", "segv-default", "segv-one-shot", "segv-again"].map(|way| (way, Ending::Signal(SIGSEGV)));
     assert_ends_as_alone(&segv);
     assert_ends_as_alone(&["abort", "abort-handler"].map(|way| (way, Ending::Signal(SIGABRT))));
 }
@@ -74,7 +74,14 @@ fn a_signal_ends_a_rank_as_it_does_alone() {
         ("term-again", Ending::Signal(SIGTERM)),
         ("suspended", Ending::Signal(SIGALRM)),
         ("pipe", Ending::Signal(SIGPIPE)),
+        ("raised-abort", Ending::Exit(8)),
     ]);
+}
+
+#[test]
+fn a_summary_that_nobody_reads_does_not_kill_the_rank() {
+    let Some(mpi) = Mpi::any() else { return };
+    assert_eq!(single(mpi, &mpi.compile("endings.c")).arg("no-reader").run().report()["complete"], true);
 }
 
 #[test]
