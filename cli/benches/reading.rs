@@ -3,7 +3,7 @@
 //! `cargo bench -p rankfold --bench reading [-- RUN...]`. Without runs it simulates two, the second
 //! ten times as long.
 
-use rankfold_archive::Run;
+use rankfold_archive::{Event, Run};
 use rankfold_simulated::Simulation;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
@@ -38,7 +38,15 @@ fn main() {
 /// Returns the number of events.
 fn decode(directory: &Path) -> usize {
     let run = Run::open(directory).unwrap_or_else(|error| panic!("{error}"));
-    run.ranks_with_events().into_iter().map(|rank| run.events(rank).map(black_box).count()).sum()
+    let (mut event, mut count) = (Event::default(), 0);
+    for rank in run.ranks_with_events() {
+        let mut events = run.events(rank);
+        while events.read_into(&mut event) {
+            black_box(&event);
+            count += 1;
+        }
+    }
+    count
 }
 
 fn measure(run: &Path, scratch: &Path) {

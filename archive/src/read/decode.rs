@@ -1,5 +1,6 @@
 //! Reads the entries of a decompressed chunk: the inverse of `Chunk::parts`.
 
+use super::event::Detail;
 use super::rules::{self, Broken, require};
 use crate::chunk::{Chunk, Header, Kind, NO_PEER, OVERFLOW, Shape};
 use crate::records::Manifest;
@@ -45,9 +46,17 @@ impl ChunkSummary {
     }
 }
 
+/// A shape in the form that events take.
+#[derive(Clone, Copy)]
+pub(super) struct Template {
+    pub facts: Detail,
+    pub repeat: u64,
+}
+
 /// One row, with its overflows filled in.
-pub(super) struct Entry<'chunk> {
-    pub shape: &'chunk Shape,
+pub(super) struct Entry {
+    /// A position in [`DecodedChunk::templates`].
+    pub template: usize,
     pub gap: Nanos,
     pub duration: Nanos,
 }
@@ -55,8 +64,12 @@ pub(super) struct Entry<'chunk> {
 /// A chunk, and how far it has been read. Its buffers are used again for the next.
 #[derive(Default)]
 pub(super) struct DecodedChunk {
-    shapes: Vec<Shape>,
-    rows: Vec<[u16; 3]>,
+    pub templates: Vec<Template>,
+    /// Each row's shape, with its overflow filled in.
+    shapes: Vec<u32>,
+    gaps: Vec<u16>,
+    durations: Vec<u16>,
+    /// Of gaps and durations.
     overflow: Vec<u64>,
     next_row: usize,
     next_overflow: usize,
@@ -66,61 +79,91 @@ impl DecodedChunk {
     /// Checks every row first, so that a chunk gives all its entries or none.
     pub fn load(&mut self, plain: &[u8], manifest: &Manifest) -> Result<(), Broken> {
         (self.next_row, self.next_overflow) = (0, 0);
-        self.fill(plain, manifest).inspect_err(|_| self.rows.clear())
+        self.fill(plain, manifest).inspect_err(|_| self.shapes.clear())
     }
 
     fn fill(&mut self, mut plain: &[u8], manifest: &Manifest) -> Result<(), Broken> {
         let bytes = &mut plain;
-        let summary = ChunkSummary::parse(bytes)?;
-        require(
-            summary.shapes * MIN_SHAPE_BYTES + summary.overflows + summary.rows * PLANES <= bytes.len(),
-            MALFORMED,
-        )?;
-        self.shapes.clear();
-        for _ in 0..summary.shapes {
-            self.shapes.push(parse_shape(bytes, manifest)?);
+        let ChunkSummary { shapes, rows, overflows, .. } = ChunkSummary::parse(bytes)?;
+        require(shapes * MIN_SHAPE_BYTES + overflows + rows * PLANES <= bytes.len(), MALFORMED)?;
+        self.templates.clear();
+        for _ in 0..shapes {
+            let shape = parse_shape(bytes, manifest)?;
+            self.templates.push(Template { facts: Detail::new(&shape), repeat: shape.repeat });
         }
         self.overflow.clear();
-        for _ in 0..summary.overflows {
+        for _ in 0..overflows {
             self.overflow.push(take(bytes)?);
         }
-        require(bytes.len() == summary.rows * PLANES, MALFORMED)?;
+        require(bytes.len() == rows * PLANES, MALFORMED)?;
 
         let column = |number: usize| {
-            let (low, high) = bytes[2 * number * summary.rows..][..2 * summary.rows].split_at(summary.rows);
+            let (low, high) = bytes[2 * number * rows..][..2 * rows].split_at(rows);
             low.iter().zip(high).map(|(low, high)| u16::from_le_bytes([*low, *high]))
         };
-        self.rows.clear();
-        self.rows.extend(column(0).zip(column(1)).zip(column(2)).map(|((shape, gap), time)| [shape, gap, time]));
-        self.check_rows()
+        refill(&mut self.shapes, column(0).map(u32::from));
+        refill(&mut self.gaps, column(1));
+        refill(&mut self.durations, column(2));
+        let overflows_in = |number| column(number).map(|value| u32::from(value == OVERFLOW)).sum::<u32>() as usize;
+        let wide_shapes = overflows_in(0);
+        require(wide_shapes + overflows_in(1) + overflows_in(2) == overflows, MALFORMED)?;
+        if wide_shapes > 0 {
+            self.widen_shapes();
+        }
+        require(self.shapes.iter().copied().max().is_none_or(|highest| (highest as usize) < shapes), MALFORMED)
     }
 
-    fn check_rows(&self) -> Result<(), Broken> {
-        let mut overflows = 0;
-        for row in &self.rows {
-            let shape =
-                if row[0] == OVERFLOW { *self.overflow.get(overflows).ok_or(MALFORMED)? } else { row[0].into() };
-            require(shape < self.shapes.len() as u64, MALFORMED)?;
-            overflows += row.iter().filter(|value| **value == OVERFLOW).count();
+    /// Moves the shapes' numbers out of the overflow list.
+    fn widen_shapes(&mut self) {
+        let mut numbers = std::mem::take(&mut self.overflow).into_iter();
+        for ((shape, gap), duration) in self.shapes.iter_mut().zip(&self.gaps).zip(&self.durations) {
+            if *shape == OVERFLOW.into() {
+                *shape = numbers.next().and_then(|number| number.try_into().ok()).unwrap_or(u32::MAX);
+            }
+            self.overflow
+                .extend([gap, duration].into_iter().filter(|time| **time == OVERFLOW).filter_map(|_| numbers.next()));
         }
-        require(overflows == self.overflow.len(), MALFORMED)
+    }
+
+    pub fn is_used_up(&self) -> bool {
+        self.next_row >= self.shapes.len()
     }
 
     #[inline]
-    pub fn next_entry(&mut self) -> Option<Entry<'_>> {
-        let row = *self.rows.get(self.next_row)?;
+    pub fn next_entry(&mut self) -> Option<Entry> {
+        let template = *self.shapes.get(self.next_row)? as usize;
+        let (gap, duration) = (self.gaps[self.next_row], self.durations[self.next_row]);
         self.next_row += 1;
-        let mut widen = |narrow: u16| {
-            if narrow != OVERFLOW {
-                return u64::from(narrow);
-            }
-            self.next_overflow += 1;
-            self.overflow[self.next_overflow - 1]
-        };
-        let (shape, gap, duration) = (widen(row[0]), widen(row[1]), widen(row[2]));
-        let nanos = |value: u64| Nanos(i64::try_from(value).unwrap_or(i64::MAX));
-        Some(Entry { shape: &self.shapes[shape as usize], gap: nanos(gap), duration: nanos(duration) })
+        Some(Entry { template, gap: self.widen(gap), duration: self.widen(duration) })
     }
+
+    #[inline]
+    fn widen(&mut self, time: u16) -> Nanos {
+        if time != OVERFLOW {
+            return Nanos(time.into());
+        }
+        self.next_overflow += 1;
+        Nanos(self.overflow[self.next_overflow - 1].try_into().unwrap_or(i64::MAX))
+    }
+
+    /// Appends the details that come next.
+    #[inline]
+    pub fn read_details(&mut self, details: &mut Vec<Detail>) {
+        while let Some(shape) = self.shapes.get(self.next_row)
+            && let facts = &self.templates[*shape as usize].facts
+            && facts.kind.is_detail()
+        {
+            details.push(*facts);
+            self.next_overflow += usize::from(self.gaps[self.next_row] == OVERFLOW);
+            self.next_overflow += usize::from(self.durations[self.next_row] == OVERFLOW);
+            self.next_row += 1;
+        }
+    }
+}
+
+fn refill<T>(column: &mut Vec<T>, values: impl Iterator<Item = T>) {
+    column.clear();
+    column.extend(values);
 }
 
 fn parse_shape(bytes: &mut &[u8], manifest: &Manifest) -> Result<Shape, Broken> {

@@ -1,10 +1,11 @@
 //! An event as readers get it: an entry with its times and the details that followed it.
 
+use super::decode::Template;
 use crate::chunk::{Kind, NO_TAG, Shape};
 use rankfold_reducer::calls::{CallId, Site};
 use rankfold_reducer::units::{Nanos, Rank};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
     pub thread: u32,
     /// On the root's clock, from the end of `MPI_Init`.
@@ -49,27 +50,13 @@ pub struct Detail {
 }
 
 impl Event {
+    /// Sets all but the thread, the times and the details.
     #[inline]
-    pub(super) fn new(shape: &Shape, thread: u32, [previous_end, start, end]: [Nanos; 3], after_gap: bool) -> Self {
-        let Detail { kind, call, site, peer, tag, object, request, bytes_out, bytes_in } = Detail::new(shape);
-        Self {
-            thread,
-            start,
-            duration: end - start,
-            kind,
-            call,
-            site,
-            repeat: shape.repeat,
-            peer,
-            tag,
-            object,
-            request,
-            bytes_out,
-            bytes_in,
-            details: Vec::new(),
-            after_gap,
-            previous_end,
-        }
+    pub(super) fn take_shape(&mut self, template: &Template) {
+        let facts = &template.facts;
+        (self.kind, self.call, self.site, self.repeat) = (facts.kind, facts.call, facts.site, template.repeat);
+        (self.peer, self.tag, self.object, self.request) = (facts.peer, facts.tag, facts.object, facts.request);
+        (self.bytes_out, self.bytes_in) = (facts.bytes_out, facts.bytes_in);
     }
 
     #[inline]

@@ -11,6 +11,7 @@ use rankfold_reducer::units::{Nanos, Rank};
 use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::mem;
 use std::ops::Range;
 
 /// A rank's events in order of start. It holds one chunk for each thread, and a list of the rest.
@@ -113,19 +114,32 @@ impl Events<'_> {
         self
     }
 
-    fn next_of_many(&mut self) -> Option<Event> {
-        loop {
-            let mut earliest = self.queue.peek_mut()?;
+    /// Overwrites `event` with the next, if there is one. This is quicker than iterating, which
+    /// moves each event and allocates its details.
+    #[inline]
+    pub fn read_into(&mut self, event: &mut Event) -> bool {
+        match &mut self.threads[..] {
+            [only] => only.read_into(&mut self.source, event),
+            _ => self.merge_into(event),
+        }
+    }
+
+    fn merge_into(&mut self, event: &mut Event) -> bool {
+        while let Some(mut earliest) = self.queue.peek_mut() {
             let Reverse((_, position)) = *earliest;
-            let following = self.threads[position].next(&mut self.source);
-            match &following {
-                Some(event) => *earliest = Reverse((event.start, position)),
-                None => drop(PeekMut::pop(earliest)),
+            let is_read = self.heads[position].is_some();
+            let head = self.heads[position].get_or_insert_default();
+            mem::swap(head, event);
+            if self.threads[position].read_into(&mut self.source, head) {
+                *earliest = Reverse((head.start, position));
+            } else {
+                PeekMut::pop(earliest);
             }
-            if let Some(event) = std::mem::replace(&mut self.heads[position], following) {
-                return Some(event);
+            if is_read {
+                return true;
             }
         }
+        false
     }
 }
 
@@ -134,9 +148,7 @@ impl Iterator for Events<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Event> {
-        match &mut self.threads[..] {
-            [only] => only.next(&mut self.source),
-            _ => self.next_of_many(),
-        }
+        let mut event = Event::default();
+        self.read_into(&mut event).then_some(event)
     }
 }

@@ -2,7 +2,7 @@
 //! before those nested in it.
 
 use super::decode::DecodedChunk;
-use super::event::{Detail, Event};
+use super::event::Event;
 use super::file::RunFile;
 use super::frames::Frame;
 use crate::chunk::{Chunk, Kind};
@@ -44,7 +44,7 @@ pub(super) struct Source<'run> {
 impl Source<'_> {
     #[inline]
     pub fn corrected(&self, time: Nanos) -> Nanos {
-        time + Nanos((time.0 as f64 * self.drift) as i64)
+        if self.drift == 0.0 { time } else { time + Nanos((time.0 as f64 * self.drift) as i64) }
     }
 }
 
@@ -57,7 +57,7 @@ pub(super) struct ThreadEvents {
     /// The stored time that the next gap is counted from.
     clock: Nanos,
     after_gap: bool,
-    /// The latest event, to which details may yet be added.
+    /// The latest event, while the next chunk may add details to it.
     latest: Option<Event>,
     /// Nested calls that wait for the call around them.
     nested: Vec<Event>,
@@ -79,38 +79,52 @@ impl ThreadEvents {
         }
     }
 
+    /// Overwrites `event` with the next, if there is one.
     #[inline]
-    pub fn next(&mut self, source: &mut Source<'_>) -> Option<Event> {
-        loop {
-            if let Some(event) = self.ready.pop_front() {
-                return Some(event);
+    pub fn read_into(&mut self, source: &mut Source<'_>, event: &mut Event) -> bool {
+        // Most events are whole within their chunk and have nothing nested in them.
+        if self.ready.is_empty() && self.nested.is_empty() && self.latest.is_none() && self.decode(source, event) {
+            if event.kind != Kind::Nested && !self.chunk.is_used_up() {
+                return true;
             }
-            let Some(entry) = self.chunk.next_entry() else {
-                if !self.load_next_chunk(source) && self.ready.is_empty() {
-                    return None;
+            self.latest = Some(mem::take(event));
+        }
+        self.next_held(source).map(|held| *event = held).is_some()
+    }
+
+    /// The chunk's next entry must not be a detail.
+    #[inline(always)]
+    fn decode(&mut self, source: &Source<'_>, event: &mut Event) -> bool {
+        let Some(entry) = self.chunk.next_entry() else { return false };
+        event.take_shape(&self.chunk.templates[entry.template]);
+        let start = self.clock + entry.gap;
+        let end = start + entry.duration;
+        (event.previous_end, event.start) = (source.corrected(self.clock), source.corrected(start));
+        event.duration = source.corrected(end) - event.start;
+        (event.thread, event.after_gap) = (self.thread, mem::take(&mut self.after_gap));
+        if event.kind != Kind::Nested {
+            self.clock = end;
+        }
+        event.details.clear();
+        self.chunk.read_details(&mut event.details);
+        true
+    }
+
+    #[inline(never)]
+    fn next_held(&mut self, source: &mut Source<'_>) -> Option<Event> {
+        while self.ready.is_empty() {
+            if self.chunk.is_used_up() {
+                if !self.load_next_chunk(source) {
+                    break;
                 }
-                continue;
-            };
-            if entry.shape.kind.is_detail() {
-                // Without a latest event, the call that this belongs to was not kept.
-                if let Some(call) = self.latest.as_mut().filter(|call| call.details.len() < Chunk::MAX_ROWS) {
-                    call.details.push(Detail::new(entry.shape));
-                }
-                continue;
-            }
-            let start = self.clock + entry.gap;
-            let end = start + entry.duration;
-            let times = [source.corrected(self.clock), source.corrected(start), source.corrected(end)];
-            if entry.shape.kind != Kind::Nested {
-                self.clock = end;
-            }
-            let event = Event::new(entry.shape, self.thread, times, mem::take(&mut self.after_gap));
-            match self.latest.replace(event) {
-                Some(finished) if finished.kind != Kind::Nested && self.nested.is_empty() => return Some(finished),
-                Some(finished) => self.add_to_nest(finished),
-                None => {}
+            } else if let Some(whole) = self.latest.take() {
+                self.add_to_nest(whole);
+            } else {
+                let mut event = Event::default();
+                self.latest = self.decode(source, &mut event).then_some(event);
             }
         }
+        self.ready.pop_front()
     }
 
     fn add_to_nest(&mut self, event: Event) {
@@ -136,7 +150,6 @@ impl ThreadEvents {
         self.release_nest();
     }
 
-    #[cold]
     fn load_next_chunk(&mut self, source: &mut Source<'_>) -> bool {
         while let Some(place) = self.places.pop_front() {
             let file = &mut source.files[usize::from(place.file)];
@@ -151,6 +164,9 @@ impl ThreadEvents {
                 self.after_gap = true;
             }
             self.next_sequence = place.next_sequence();
+            // Without a latest event, the call that these belong to was not kept.
+            let call = self.latest.as_mut().filter(|call| call.details.len() < Chunk::MAX_ROWS);
+            self.chunk.read_details(call.map_or(&mut Vec::new(), |call| &mut call.details));
             return true;
         }
         self.break_off();
@@ -161,7 +177,9 @@ impl ThreadEvents {
     /// Passes over entries of a status file that the trace file had too.
     fn skip_entries(&mut self, count: u64) {
         for _ in 0..count {
-            if let Some(entry) = self.chunk.next_entry().filter(|entry| entry.shape.kind != Kind::Nested) {
+            if let Some(entry) = self.chunk.next_entry()
+                && self.chunk.templates[entry.template].facts.kind != Kind::Nested
+            {
                 self.clock += entry.gap + entry.duration;
             }
         }

@@ -3,18 +3,21 @@
 //! Most completions are a few events ahead, and are awaited in a queue. The first time that the
 //! queue fills, one more pass over the rank's events finds all completions that are further off.
 
-use super::requests::Requests;
+use super::requests::{Requests, Sighting};
 use rankfold_archive::chunk::Kind;
 use rankfold_archive::{Detail, Event, Events, Run};
 use rankfold_reducer::calls::{CallInfo, Role};
 use rankfold_reducer::units::Rank;
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::mem;
+use std::ops::Range;
 
-const LOOK_AHEAD: usize = 1 << 14;
+const LOOK_AHEAD: u64 = 1 << 14;
 /// The most completions beyond the look-ahead that are remembered for a rank.
 const MAX_FAR: usize = 1 << 20;
 
-/// An event whose `peer`, `tag`, `object` and bytes cover its details and its completions.
+/// An event without details: its peer, tag and bytes cover them, and its completions.
+#[derive(Default)]
 pub struct Joined {
     pub event: Event,
     /// How many of its receives have no completion among the kept events.
@@ -35,30 +38,31 @@ impl Joined {
         (self.unfinished == 0).then_some(self.event.bytes_in)
     }
 
-    fn new(mut event: Event, role: Role) -> Self {
+    #[inline]
+    fn take_in(&mut self, details: &[Detail], role: Role) {
+        let event = &mut self.event;
         let mut is_single = role == Role::Receive;
-        if let [only] = event.details[..]
+        if let [only] = details
             && matches!(role, Role::Start | Role::Complete)
         {
             (event.peer, event.tag, is_single) = (only.peer, only.tag, true);
         }
-        for detail in event.details.iter().filter(|detail| !ends_request(detail)) {
+        for detail in details.iter().filter(|detail| !ends_request(detail)) {
             event.bytes_out = event.bytes_out.saturating_add(detail.bytes_out);
             event.bytes_in = event.bytes_in.saturating_add(detail.bytes_in);
         }
         // A send-and-receive shows its destination, unless that is `MPI_PROC_NULL`.
         if role == Role::SendReceive && event.peer.is_none() {
             is_single = true;
-            if let Some(received) = event.details.first() {
+            if let Some(received) = details.first() {
                 (event.peer, event.tag) = (received.peer, received.tag);
             }
         }
-        Self { event, unfinished: 0, awaited: 0, is_single }
+        self.is_single = is_single;
     }
 
     fn complete(&mut self, completion: &Detail) {
         self.unfinished = self.unfinished.saturating_sub(1);
-        self.event.bytes_out = self.event.bytes_out.saturating_add(completion.bytes_out);
         self.event.bytes_in = self.event.bytes_in.saturating_add(completion.bytes_in);
         if self.is_single && completion.kind == Kind::ReceiveDone {
             (self.event.peer, self.event.tag) = (completion.peer, completion.tag);
@@ -74,35 +78,70 @@ fn role_of(event: &Event, calls: &[CallInfo]) -> Role {
     if event.kind.is_call() { calls[event.call.index()].role } else { Role::Other }
 }
 
-/// Follows the requests of event number `index`, and returns how many it starts whose bytes come
-/// later. `settle` gets the number of the event that started a request, and its completion if kept.
+/// The call's own request, if its bytes are known only when that completes.
+#[inline]
+fn unsized_request(event: &Event, role: Role) -> Option<u32> {
+    (event.request != 0 && matches!(role, Role::Receive | Role::SendReceive | Role::Read)).then_some(event.request)
+}
+
+#[inline]
+fn awaited_requests(own: Option<u32>, details: &[Detail]) -> impl Iterator<Item = u32> {
+    details.iter().filter(|detail| detail.kind == Kind::ReceiveStarted).map(|detail| detail.request).chain(own)
+}
+
+/// Follows the requests of the event with that number. For each that is over, `settle` gets the
+/// number of the event that started it, and its completion if that was kept.
 #[inline]
 fn follow(
     requests: &mut Requests<u64>,
-    (index, event, role): (u64, &Event, Role),
+    (number, sighting): (u64, Sighting),
+    own: Option<u32>,
+    details: &[Detail],
     mut settle: impl FnMut(u64, Option<&Detail>),
-) -> u32 {
-    requests.see(event, |origin| settle(origin, None));
-    for detail in event.details.iter().filter(|detail| ends_request(detail)) {
-        if let Some(origin) = requests.complete(detail) {
+) {
+    requests.see(sighting, |origin| settle(origin, None));
+    for detail in details.iter().filter(|detail| matches!(detail.kind, Kind::ReceiveDone | Kind::Abandoned)) {
+        if let Some(origin) = requests.complete(detail.request) {
             settle(origin, Some(detail));
         }
     }
-    let is_unsized = match role {
-        Role::Receive | Role::SendReceive => true,
-        Role::Read | Role::Write => event.bytes_in == 0 && event.bytes_out == 0,
-        _ => false,
-    };
-    let own = (is_unsized && event.request != 0).then_some(event.request);
-    let persistent = event.details.iter().filter(|detail| detail.kind == Kind::ReceiveStarted);
-    let mut started = 0;
-    for request in own.into_iter().chain(persistent.map(|detail| detail.request)) {
-        started += 1;
-        if let Some(origin) = requests.start(event, request, index) {
-            settle(origin, None);
-        }
+    awaited_requests(own, details)
+        .filter_map(|request| requests.start(request, number))
+        .for_each(|origin| settle(origin, None));
+}
+
+/// A queue whose places are filled and read where they are: moving events takes as long as decoding them.
+#[derive(Default)]
+struct Queue {
+    places: Vec<Joined>,
+    /// The numbers of the events that it holds.
+    held: Range<u64>,
+    /// The number of an event that had the first place.
+    origin: u64,
+}
+
+impl Queue {
+    fn is_full(&self) -> bool {
+        self.held.end - self.held.start == LOOK_AHEAD
     }
-    started
+
+    #[inline]
+    fn get(&mut self, number: u64) -> Option<&mut Joined> {
+        self.held.contains(&number).then(|| &mut self.places[((number - self.origin) % LOOK_AHEAD) as usize])
+    }
+
+    /// The place of the next event.
+    #[inline]
+    fn vacant(&mut self) -> &mut Joined {
+        if self.held.is_empty() {
+            self.origin = self.held.end;
+        }
+        let position = ((self.held.end - self.origin) % LOOK_AHEAD) as usize;
+        if position == self.places.len() {
+            self.places.push(Joined::default());
+        }
+        &mut self.places[position]
+    }
 }
 
 pub struct Join<'run> {
@@ -110,41 +149,68 @@ pub struct Join<'run> {
     rank: Rank,
     events: Events<'run>,
     requests: Requests<u64>,
-    queue: VecDeque<Joined>,
-    /// The number of the queue's first event.
-    first: u64,
+    queue: Queue,
+    has_lent: bool,
+    /// Serves each event in turn.
+    details: Vec<Detail>,
     /// Completions beyond the look-ahead, by the number of the event that started them, last first.
     far: Option<Vec<(u64, Detail)>>,
 }
 
 impl<'run> Join<'run> {
     pub fn new(run: &'run Run, rank: Rank, events: Events<'run>) -> Self {
-        Self { run, rank, events, requests: Requests::default(), queue: VecDeque::new(), first: 0, far: None }
+        let (requests, queue) = Default::default();
+        Self { run, rank, events, requests, queue, has_lent: false, details: Vec::new(), far: None }
     }
 
     #[inline]
-    fn read_one(&mut self) -> Option<()> {
-        let event = self.events.next()?;
-        let role = role_of(&event, &self.run.manifest().calls);
-        let (index, first) = (self.first + self.queue.len() as u64, self.first);
-        let mut joined = Joined::new(event, role);
-        let queue = &mut self.queue;
-        let started = follow(&mut self.requests, (index, &joined.event, role), |origin, completion| {
-            if let Some(waiting) = origin.checked_sub(first).and_then(|position| queue.get_mut(position as usize)) {
+    pub fn next(&mut self) -> Option<&Joined> {
+        self.queue.held.start += u64::from(self.has_lent);
+        let first = self.queue.held.start;
+        while self.queue.get(first).is_none_or(|joined| joined.awaited > 0) {
+            if self.queue.is_full() {
+                self.complete_from_afar(first);
+                break;
+            }
+            if !self.read_one() {
+                break;
+            }
+        }
+        let joined = self.queue.get(first);
+        self.has_lent = joined.is_some();
+        joined.map(|joined| &*joined)
+    }
+
+    #[inline]
+    fn read_one(&mut self) -> bool {
+        let number = self.queue.held.end;
+        let joined = self.queue.vacant();
+        mem::swap(&mut joined.event.details, &mut self.details);
+        let is_read = self.events.read_into(&mut joined.event);
+        mem::swap(&mut joined.event.details, &mut self.details);
+        if !is_read {
+            return false;
+        }
+        let role = role_of(&joined.event, &self.run.manifest().calls);
+        joined.take_in(&self.details, role);
+        let (sighting, own) = (Sighting::of(&joined.event), unsized_request(&joined.event, role));
+        joined.awaited = awaited_requests(own, &self.details).count() as u32;
+        joined.unfinished = joined.awaited;
+        self.queue.held.end += 1;
+        follow(&mut self.requests, (number, sighting), own, &self.details, |origin, completion| {
+            if let Some(waiting) = self.queue.get(origin) {
                 waiting.awaited -= 1;
                 completion.into_iter().for_each(|completion| waiting.complete(completion));
             }
         });
-        (joined.unfinished, joined.awaited) = (started, started);
-        self.queue.push_back(joined);
-        Some(())
+        true
     }
 
     #[cold]
-    fn complete_from_afar(&mut self) {
+    fn complete_from_afar(&mut self, first: u64) {
         let far = self.far.get_or_insert_with(|| find_far(self.run, self.rank));
-        while let Some((origin, completion)) = far.pop_if(|(origin, _)| *origin <= self.first) {
-            if let Some(waiting) = self.queue.front_mut().filter(|_| origin == self.first) {
+        while let Some((origin, completion)) = far.pop_if(|(origin, _)| *origin <= first) {
+            if let Some(waiting) = self.queue.get(origin) {
                 waiting.complete(&completion);
             }
         }
@@ -152,35 +218,18 @@ impl<'run> Join<'run> {
 }
 
 fn find_far(run: &Run, rank: Rank) -> Vec<(u64, Detail)> {
+    let (mut events, mut event, mut number) = (run.events(rank), Event::default(), 0);
     let mut requests = Requests::default();
     let mut far = Vec::new();
-    for (event, index) in run.events(rank).zip(0..) {
-        follow(&mut requests, (index, &event, role_of(&event, &run.manifest().calls)), |origin, completion| {
-            if index - origin >= LOOK_AHEAD as u64 && far.len() < MAX_FAR {
+    while events.read_into(&mut event) {
+        let own = unsized_request(&event, role_of(&event, &run.manifest().calls));
+        follow(&mut requests, (number, Sighting::of(&event)), own, &event.details, |origin, completion| {
+            if number - origin >= LOOK_AHEAD && far.len() < MAX_FAR {
                 far.extend(completion.map(|completion| (origin, *completion)));
             }
         });
+        number += 1;
     }
-    far.sort_by_key(|(origin, _)| std::cmp::Reverse(*origin));
+    far.sort_by_key(|(origin, _)| Reverse(*origin));
     far
-}
-
-impl Iterator for Join<'_> {
-    type Item = Joined;
-
-    #[inline]
-    fn next(&mut self) -> Option<Joined> {
-        while self.queue.front().is_none_or(|first| first.awaited > 0) {
-            if self.queue.len() == LOOK_AHEAD {
-                self.complete_from_afar();
-                break;
-            }
-            if self.read_one().is_none() {
-                break;
-            }
-        }
-        let joined = self.queue.pop_front()?;
-        self.first += 1;
-        Some(joined)
-    }
 }

@@ -4,7 +4,7 @@ use super::join::{Join, Joined};
 use super::source::Source;
 use rankfold_archive::chunk::Kind;
 use rankfold_archive::records::Definitions;
-use rankfold_reducer::calls::CallInfo;
+use rankfold_reducer::calls::{CallInfo, Site};
 use rankfold_report::text::printable;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -38,12 +38,15 @@ impl Rows {
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) {
-        self.text(itoa::Buffer::new().format(number).as_bytes());
+    fn number(&mut self, number: impl itoa::Integer + TryInto<u8>) {
+        match number.try_into() {
+            Ok(digit @ 0..=9) => self.0.extend_from_slice(&[b'0' + digit, b',']),
+            _ => self.text(itoa::Buffer::new().format(number).as_bytes()),
+        }
     }
 
     #[inline]
-    fn optional(&mut self, number: Option<impl itoa::Integer>) {
+    fn optional(&mut self, number: Option<impl itoa::Integer + TryInto<u8>>) {
         match number {
             Some(number) => self.number(number),
             None => self.text(b""),
@@ -79,7 +82,8 @@ pub fn write(source: &mut Source<'_>, detailed: bool, out: &mut dyn Write) -> io
         let events = source.events(rank);
         let names = Names::new(events.definitions());
         let mut sites = FxHashMap::default();
-        for joined in Join::new(source.run, rank, events) {
+        let mut join = Join::new(source.run, rank, events);
+        while let Some(joined) = join.next() {
             let event = &joined.event;
             source.progress.pass(event);
             let is_call = event.kind.is_call();
@@ -94,9 +98,10 @@ pub fn write(source: &mut Source<'_>, detailed: bool, out: &mut dyn Write) -> io
             rows.optional(event.peer.filter(|_| is_call).map(|peer| peer.0));
             rows.optional(joined.bytes().filter(|_| is_call));
             rows.optional(is_call.then_some(event.repeat));
-            rows.text(sites.entry(event.site).or_insert_with(|| cell(&source.symbols.resolve(event.site).label)));
+            let site = if is_call { event.site } else { Site::UNKNOWN };
+            rows.text(sites.entry(site).or_insert_with(|| cell(&source.symbols.resolve(site).label)));
             if detailed {
-                add_details(&mut rows, &joined, calls, &names);
+                add_details(&mut rows, joined, calls, &names);
             }
             rows.end_row();
             if rows.0.len() >= WRITE_BYTES {

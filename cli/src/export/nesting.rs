@@ -47,7 +47,7 @@ impl<OpenCall> Nesting<OpenCall> {
         if event.after_gap {
             self.close(track);
             if let Some(from) = self.now {
-                track.gap(from, self.advance(event.start));
+                track.gap(from, self.advance(event.previous_end.min(event.start)));
             }
         }
         self.leave_calls(track, |end| event.kind != Kind::Nested || end <= event.start);

@@ -218,7 +218,7 @@ pub struct Location<'archive> {
 }
 
 impl Location<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, time: u64, record: Record) {
         if FIRST_ERROR.load(Ordering::Relaxed) != 0 {
             return;

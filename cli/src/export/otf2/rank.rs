@@ -36,7 +36,7 @@ pub fn write(
     catalogue: &mut Catalogue,
     Options { origin, fold_polls }: Options,
 ) -> Result<()> {
-    let events = source.events(rank);
+    let mut events = source.events(rank);
     let (numbers, names) = (events.threads().to_vec(), events.definitions().names.clone());
     let mut translator = Translator::new(rank, &source.run.manifest().calls, events.definitions().clone());
     let mut threads = Vec::new();
@@ -49,7 +49,8 @@ pub fn write(
     let mut places = FxHashMap::default();
     let mut records = Records::default();
 
-    for event in events {
+    let mut event = Event::default();
+    while events.read_into(&mut event) {
         source.progress.pass(&event);
         translator.translate(&event, catalogue, &mut records);
         let (thread, nesting) = &mut threads[numbers.partition_point(|thread| *thread < event.thread)];
@@ -102,7 +103,7 @@ struct ThreadTrack<'event, 'archive> {
 }
 
 impl ThreadTrack<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, time: Nanos, record: Record) {
         let timestamp = (time - self.origin).0.max(0) as u64;
         self.catalogue.length = self.catalogue.length.max(timestamp);
@@ -112,9 +113,12 @@ impl ThreadTrack<'_, '_> {
     #[inline]
     fn enter_call(&mut self, time: Nanos, region: Reference, records: &mut Records) -> OpenCall {
         self.write(time, Record::Enter(region));
-        records.at_start.drain(..).for_each(|record| self.write(time, record));
+        records.at_start.iter().for_each(|record| self.write(time, *record));
+        records.at_start.clear();
         let older = self.thread.closing.len();
-        self.thread.closing.append(&mut records.at_end);
+        if !records.at_end.is_empty() {
+            self.thread.closing.append(&mut records.at_end);
+        }
         (region, older)
     }
 

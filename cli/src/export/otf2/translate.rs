@@ -6,7 +6,7 @@ use super::archive::{Access, Collective, Message, Record};
 use super::catalogue::{Catalogue, FileHandle, WORLD};
 use super::library::{Reference, UNDEFINED};
 use super::operations::collective_operation;
-use crate::events::requests::Requests;
+use crate::events::requests::{Requests, Sighting};
 use rankfold_archive::chunk::Kind;
 use rankfold_archive::records::Definitions;
 use rankfold_archive::{Detail, Event};
@@ -64,7 +64,7 @@ impl<'run> Translator<'run> {
     /// Takes every event of the rank, in order.
     #[inline]
     pub fn translate(&mut self, event: &Event, catalogue: &mut Catalogue, out: &mut Records) {
-        self.requests.see(event, drop);
+        self.requests.see(Sighting::of(event), drop);
         if event.after_gap {
             self.prepared.clear();
         }
@@ -122,7 +122,7 @@ impl<'run> Translator<'run> {
             _ => {}
         }
         if !is_blocking {
-            self.requests.start(event, event.request, started);
+            self.requests.start(event.request, started);
         }
     }
 
@@ -141,12 +141,12 @@ impl<'run> Translator<'run> {
             }
             _ => return self.complete(event, detail, catalogue, out),
         }
-        self.requests.start(event, detail.request, started);
+        self.requests.start(detail.request, started);
     }
 
     #[inline]
     fn complete(&mut self, event: &Event, detail: &Detail, catalogue: &mut Catalogue, out: &mut Records) {
-        let started = self.requests.complete(detail).unwrap_or_default();
+        let started = self.requests.complete(detail.request).unwrap_or_default();
         // OTF2 counts a send whose request is freed as complete.
         let is_cancelled = detail.kind == Kind::Abandoned && self.calls[event.call.index()].name != "MPI_Request_free";
         out.at_end.extend(started.send.map(if is_cancelled { Record::Cancel } else { Record::CompleteSend }));

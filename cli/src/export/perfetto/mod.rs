@@ -51,7 +51,8 @@ fn write_rank(
     let mut out =
         ThreadTrack { trace, process, track: process, names: &definitions.names, counters: FxHashMap::default() };
 
-    for joined in Join::new(source.run, rank, events) {
+    let mut join = Join::new(source.run, rank, events);
+    while let Some(joined) = join.next() {
         let event = &joined.event;
         source.progress.pass(event);
         let (track, nesting) = &mut threads[numbers.partition_point(|thread| *thread < event.thread)];

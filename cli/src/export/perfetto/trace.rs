@@ -83,23 +83,27 @@ const ARGUMENT_NAMES: [&str; 7] = ["site", "peer", "tag", "bytes_out", "bytes_in
 pub struct Arguments<'message>(&'message mut Message);
 
 impl Arguments<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, argument: Argument, value: Option<u64>) {
         self.add(argument, annotation::UNSIGNED, value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, argument: Argument, text: Option<Interned>) {
         self.add(argument, annotation::TEXT_ID, text.map(|text| text.0));
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, argument: Argument, field: u32, value: Option<u64>) {
         if let Some(value) = value {
-            self.0.nested(event::ANNOTATION, |out| {
-                out.number(annotation::NAME_ID, argument as u64);
-                out.number(field, value);
-            });
+            self.0.nested(
+                event::ANNOTATION,
+                #[inline(always)]
+                |out| {
+                    out.number(annotation::NAME_ID, argument as u64);
+                    out.number(field, value);
+                },
+            );
         }
     }
 }
@@ -128,7 +132,7 @@ impl Trace {
     }
 
     /// Passes on what has piled up, if that is worth a write or `is_last`.
-    #[inline]
+    #[inline(always)]
     pub fn drain(&mut self, file: &mut dyn Write, is_last: bool) -> io::Result<()> {
         if is_last || self.out.0.len() >= WRITE_BYTES {
             file.write_all(&self.out.0)?;
@@ -137,12 +141,16 @@ impl Trace {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn packet(&mut self, fill: impl FnOnce(&mut Message)) {
-        self.out.nested(packet::IN_TRACE, |out| {
-            out.number(packet::SEQUENCE, 1);
-            fill(out);
-        });
+        self.out.nested(
+            packet::IN_TRACE,
+            #[inline(always)]
+            |out| {
+                out.number(packet::SEQUENCE, 1);
+                fill(out);
+            },
+        );
     }
 
     fn intern(&mut self, table: u32, id: u64, text: &str) -> Interned {
@@ -220,23 +228,30 @@ impl Trace {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, track: TrackId, time: Nanos, kind: u64, fill: impl FnOnce(&mut Message)) {
         let timestamp = (time - self.origin).0.max(0) as u64;
-        self.packet(|out| {
-            out.number(packet::TIMESTAMP, timestamp);
-            if kind == event::BEGIN {
-                out.number(packet::FLAGS, packet::NEEDS_STATE);
-            }
-            out.nested(packet::EVENT, |out| {
-                out.number(event::TYPE, kind);
-                out.number(event::TRACK, track.0);
-                fill(out);
-            });
-        });
+        self.packet(
+            #[inline(always)]
+            |out| {
+                out.number(packet::TIMESTAMP, timestamp);
+                if kind == event::BEGIN {
+                    out.number(packet::FLAGS, packet::NEEDS_STATE);
+                }
+                out.nested(
+                    packet::EVENT,
+                    #[inline(always)]
+                    |out| {
+                        out.number(event::TYPE, kind);
+                        out.number(event::TRACK, track.0);
+                        fill(out);
+                    },
+                );
+            },
+        );
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn begin_call(&mut self, track: TrackId, time: Nanos, name: Interned, describe: impl FnOnce(Arguments<'_>)) {
         self.event(track, time, event::BEGIN, |out| {
             out.number(event::NAME_ID, name.0);
@@ -248,7 +263,7 @@ impl Trace {
         self.event(track, time, event::BEGIN, |out| out.text(event::NAME, name));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, track: TrackId, time: Nanos) {
         self.event(track, time, event::END, |_| {});
     }

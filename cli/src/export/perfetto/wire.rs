@@ -1,30 +1,44 @@
 //! Protocol Buffers, written straight into a buffer: building a message first would cost more
 //! than all the rest of the export.
 
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::{WireType, encode_varint};
 
 #[derive(Default)]
 pub struct Message(pub Vec<u8>);
 
 impl Message {
-    #[inline]
-    fn varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.0.push(value as u8 | 0x80);
-            value >>= 7;
+    /// A key and a number. With a constant field, little of this is left to do at run time.
+    #[inline(always)]
+    fn keyed(&mut self, field: u32, wire_type: WireType, value: u64) {
+        let key = field << 3 | wire_type as u32;
+        match (u8::try_from(key), u8::try_from(value)) {
+            (Ok(key @ ..0x80), Ok(value @ ..0x80)) => self.0.extend_from_slice(&[key, value]),
+            _ => self.keyed_long(key, value),
         }
-        self.0.push(value as u8);
     }
 
-    #[inline]
-    fn key(&mut self, field: u32, wire_type: WireType) {
-        self.varint(u64::from(field) << 3 | wire_type as u64);
+    /// Copying a fixed number of bytes and dropping the rest is quicker than copying just enough.
+    #[inline(always)]
+    fn keyed_long(&mut self, key: u32, value: u64) {
+        const ROOM: usize = 16;
+        let start = self.0.len();
+        self.0.extend_from_slice(&[0; ROOM]);
+        let room = &mut self.0[start..start + ROOM];
+        let mut length = 0;
+        for mut number in [key.into(), value] {
+            while number >= 0x80 {
+                room[length] = number as u8 | 0x80;
+                (length, number) = (length + 1, number >> 7);
+            }
+            room[length] = number as u8;
+            length += 1;
+        }
+        self.0.truncate(start + length);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, field: u32, value: u64) {
-        self.key(field, WireType::Varint);
-        self.varint(value);
+        self.keyed(field, WireType::Varint, value);
     }
 
     pub fn double(&mut self, field: u32, value: f64) {
@@ -32,16 +46,14 @@ impl Message {
     }
 
     pub fn text(&mut self, field: u32, text: &str) {
-        encode_key(field, WireType::LengthDelimited, &mut self.0);
-        encode_varint(text.len() as u64, &mut self.0);
+        self.keyed(field, WireType::LengthDelimited, text.len() as u64);
         self.0.extend_from_slice(text.as_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Self)) {
-        self.key(field, WireType::LengthDelimited);
-        let length_at = self.0.len();
-        self.0.push(0);
+        self.keyed(field, WireType::LengthDelimited, 0);
+        let length_at = self.0.len() - 1;
         fill(self);
         match self.0.len() - length_at - 1 {
             short @ ..0x80 => self.0[length_at] = short as u8,
