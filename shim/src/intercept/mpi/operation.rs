@@ -106,7 +106,7 @@ fn record(call: &Call, span: &Span, before: Before) {
     if has_request {
         let request = follow_request(&sides, facts, pending);
         let moved = if call.spec.is_persistent { Facts { bytes_out: 0, bytes_in: 0, ..facts } } else { facts };
-        span.record(call.head, Facts { request: if call.spec.is_persistent { 0 } else { request }, ..moved });
+        span.record(call.head, Facts { request, ..moved });
     } else {
         span.record(call.head, facts);
     }
