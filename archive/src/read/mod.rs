@@ -124,8 +124,10 @@ impl Run {
     }
 
     fn open_trace(&self, rank: Rank) -> Option<RunFile> {
+        // Asked first, since a live rank's file and its count both grow.
+        let stated_bytes = self.trace_bytes(rank);
         let mut file = self.open_file(&paths::trace(&self.directory, rank))?;
-        file.frames.expect_length(self.trace_bytes(rank));
+        file.frames.expect_length(stated_bytes);
         Some(file)
     }
 
