@@ -9,6 +9,8 @@ use std::array;
 const TIME_STEPS: [f32; 2] = [0.12, 0.25];
 /// The same for counts and bytes, where a factor of 2 is about 0.1.
 const AMOUNT_STEPS: [f32; 2] = [0.2, 0.5];
+/// A difference in computation or I/O of more than this share is a cluster's main one.
+const CLEAR: f32 = 0.05;
 /// Clusters whose compute shares are this close could each be the typical one.
 const ALIKE: f32 = 0.03;
 
@@ -73,12 +75,12 @@ impl Contrast {
         // Whoever computes or writes longer waits less, which is no trait of its own.
         let waits = largest(&[point_to_point, collective, one_sided, io]).abs() - compute.abs() - io.max(0.0);
         let traffic = largest(&[calls, sent, received, read.min(0.0), written.min(0.0)]);
-        // Time is what a user can win back, so no amount outweighs a clear difference in it.
-        let weight = |amount: f32| (amount / 4.0).min(0.08);
+        // Work is what a user can move, so nothing else outweighs a clear difference in it.
+        let weight = |amount: f32| (amount / 4.0).min(CLEAR);
         let candidates = [
             (Trait::LessTraffic, weight(-traffic), -traffic, AMOUNT_STEPS),
             (Trait::MoreTraffic, weight(traffic), traffic, AMOUNT_STEPS),
-            (Trait::OtherWaits, waits, waits, TIME_STEPS),
+            (Trait::OtherWaits, waits.min(CLEAR), waits, TIME_STEPS),
             (Trait::ComputesLess, -compute - io.max(0.0), -compute, TIME_STEPS),
             (Trait::MoreIo, io.max(weight(read.max(written))), io, TIME_STEPS),
             (Trait::ComputesMore, compute, compute, TIME_STEPS),
@@ -117,7 +119,7 @@ fn typical(centres: &[Features], sizes: &[u64]) -> Option<usize> {
         below += sizes[**cluster];
         2 * below >= ranks
     })?;
-    let alike = (0..centres.len()).rev().filter(|cluster| (compute(*cluster) - compute(median)).abs() <= ALIKE);
+    let alike = order.into_iter().rev().filter(|cluster| (compute(*cluster) - compute(median)).abs() <= ALIKE);
     Some(alike.max_by_key(|cluster| sizes[*cluster]).unwrap_or(median))
 }
 
@@ -155,6 +157,11 @@ mod tests {
             "More traffic",
         ];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_busy_rank_is_named_for_its_work_wherever_it_waits() {
+        assert_eq!(names(&[(1, [0.2, 0.8, 0.0, 2.0]), (7, [0.0, 0.1, 0.0, 1.0])]), ["Computes more", "Typical"]);
     }
 
     #[test]

@@ -79,7 +79,7 @@ impl Screen {
         let latest = self.snapshot.recent.window.as_ref().map(WindowLoad::of).unwrap_or_default();
         let key =
             |(name, colour, of): &(&str, Color, Figure)| format!("━ {name} {}   ", percent(of(&latest))).fg(*colour);
-        let legend: Vec<Span> = ["Now   ".bold()].into_iter().chain(CURVES.iter().rev().map(key)).collect();
+        let legend: Vec<Span> = ["Latest   ".bold()].into_iter().chain(CURVES.iter().rev().map(key)).collect();
 
         let points = CURVES.map(|(_, _, of)| {
             let level = |window: &WindowLoad| of(window).map(|y| [(window.start_seconds, y), (window.end_seconds, y)]);

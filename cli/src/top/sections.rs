@@ -3,7 +3,7 @@
 use super::snapshot::Snapshot;
 use crate::contrast::{Contrast, Trait};
 use rankfold_reducer::decided::{DecidedWindow, MetricValue};
-use rankfold_report::model::{FindingKind, WindowFigures};
+use rankfold_report::model::{FindingKind, WindowFigures, WindowLoad};
 use rankfold_report::rank_set::RankSet;
 use rankfold_report::text::{self, Page, bytes, coarse_seconds, count, counted, percent, printable, shortened};
 
@@ -90,7 +90,7 @@ pub fn all(snapshot: &Snapshot, style: Style) -> Vec<Section> {
         Some(Section::prose("Stalls", report.stalls.iter().map(|stall| (stall.text.clone(), Tone::Alarm)))),
         Some(alerts(snapshot)),
         (style == Style::Plain).then(|| windows(snapshot)),
-        snapshot.recent.window.as_ref().map(clusters),
+        snapshot.recent.window.as_ref().map(|window| clusters(window, report.job.interval_seconds)),
         Some(metrics(snapshot, style)),
         Some(Section::prose("Findings", findings.take(MOST_FINDINGS).map(|it| (it.text.clone(), Tone::Normal)))),
         Some(Section::prose("Problems", faults.chain(refusals).chain(damage).map(|line| (line, Tone::Normal)))),
@@ -98,17 +98,17 @@ pub fn all(snapshot: &Snapshot, style: Style) -> Vec<Section> {
     sections.into_iter().flatten().filter(|section| !section.lines.is_empty()).collect()
 }
 
-fn period(start_seconds: f64, end_seconds: f64) -> String {
-    let decimals = (1.0 - (end_seconds - start_seconds).log10()).ceil().clamp(1.0, 4.0) as usize;
+fn period(window: &WindowLoad, interval_seconds: f64) -> String {
+    let WindowLoad { start_seconds, end_seconds, .. } = window;
+    let decimals = (1.0 - interval_seconds.log10()).ceil().clamp(1.0, 4.0) as usize;
     format!("{start_seconds:.decimals$} to {end_seconds:.decimals$} s")
 }
 
 fn alerts(snapshot: &Snapshot) -> Section {
-    let firing = snapshot.recent.window.as_ref().filter(|_| !snapshot.has_ended).map_or(&[][..], |it| &it.alerts);
+    let tone = if snapshot.has_ended { Tone::Normal } else { Tone::Alarm };
     let lines = snapshot.report.alerts.iter().map(|alert| {
-        let (now, tone) = if firing.contains(&alert.text) { ("firing; ", Tone::Alarm) } else { ("", Tone::Normal) };
-        let when = period(alert.start_seconds, alert.end_seconds);
-        (format!("{} ({now}{} from {when})", alert.text, counted(alert.windows, "window")), tone)
+        let (times, last) = (counted(alert.windows, "time"), text::seconds(alert.end_seconds));
+        (format!("{} (fired {times}, last at {last})", alert.text), tone)
     });
     Section::prose("Alerts", lines)
 }
@@ -118,13 +118,13 @@ fn windows(snapshot: &Snapshot) -> Section {
     let rows = timeline[timeline.len().saturating_sub(PLAIN_WINDOWS)..].iter().map(|window| {
         let [parallel, balance, communication] =
             [window.parallel, window.load_balance, window.communication].map(percent);
-        let when = period(window.start_seconds, window.end_seconds);
+        let when = period(window, snapshot.report.job.interval_seconds);
         (vec![when, parallel, balance, communication, window.busiest_rank.to_string()], Tone::Normal)
     });
     Section::table("Latest windows", &["window", "parallel", "load balance", "communication", "busiest rank"], rows)
 }
 
-fn clusters(window: &DecidedWindow) -> Section {
+fn clusters(window: &DecidedWindow, interval_seconds: f64) -> Section {
     let figures = WindowFigures::of(window, []);
     let sizes: Vec<_> = figures.clusters.iter().map(|cluster| cluster.size).collect();
     let contrasts = Contrast::of_clusters(&window.clusters, &sizes);
@@ -144,7 +144,7 @@ fn clusters(window: &DecidedWindow) -> Section {
         ];
         (cells, contrast.parts().map_or(Tone::Normal, |(main, _)| Tone::Of(main)))
     });
-    let title = format!("Clusters from {}", period(figures.load.start_seconds, figures.load.end_seconds));
+    let title = format!("Clusters from {}", period(&figures.load, interval_seconds));
     let mut section = Section::table(&title, &["<cluster", "compute", "MPI", "I/O", "calls", "sent", "<ranks"], rows);
     let unheard = (0..).zip(&window.membership).filter(|(_, cluster)| usize::from(**cluster) >= sizes.len());
     let unheard: RankSet = unheard.map(|(rank, _)| rank).collect();

@@ -54,8 +54,8 @@ impl Page {
     pub fn column(&mut self, table: &str, heading: &str) -> Vec<String> {
         let text = self.text(&format!("{table} table"));
         let mut rows = text.lines().map(|line| line.split('\t').map(str::trim).collect::<Vec<_>>());
-        let position = rows.next().unwrap().iter().position(|cell| *cell == heading);
-        let position = position.unwrap_or_else(|| panic!("no column {heading}:\n{text}"));
+        let position = rows.next().and_then(|headings| headings.iter().position(|cell| *cell == heading));
+        let position = position.unwrap_or_else(|| panic!("{table} has no column {heading}:\n{text}"));
         let script =
             format!("[...document.querySelector('{table} tbody').rows].map(row => row.cells[{position}].innerText)");
         serde_json::from_value(self.browser.evaluate(&script)).unwrap()

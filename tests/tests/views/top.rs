@@ -28,8 +28,8 @@ fn wait_for_view(job: &mut Running, words: &[&str]) -> String {
 /// Runs until the file `stop` exists, with rank 1 three times as slow as the rest.
 fn start_watched(mpi: &Mpi, program: &Path) -> Running {
     let metrics = "all = sum(1); programs = sum(1) by program; alert when mean(compute) / max(compute) < 0.8";
-    let job = mpi.job(4, program).launch(Launch::Inside).args(["data", "1000000"]);
-    job.env("RANKFOLD_INTERVAL", "250ms").env("RANKFOLD_METRICS", metrics).start()
+    let job = mpi.job(4, program).launch(Launch::Inside).args(["data", "2000"]);
+    job.env("RANKFOLD_INTERVAL", "250ms").env("RANKFOLD_METRICS", metrics).timeout(Duration::from_secs(60)).start()
 }
 
 /// A tmux server of its own, with `rankfold top` and then a mark of its exit status in one window.
@@ -84,7 +84,7 @@ fn once_shows_a_running_job_in_plain_text() {
         let program = scratch.path().join(HOSTILE);
         fs::copy(mpi.compile("watched.c"), &program).unwrap();
         let mut job = start_watched(mpi, &program);
-        let view = wait_for_view(&mut job, &["Running", "(firing; ", "0.75 to 1.00 s", "Computes much more"]);
+        let view = wait_for_view(&mut job, &["Running", "< 0.8 (fired ", "Computes much more"]);
         let words_after = |lead: &str| view.lines().find_map(|line| line.trim().strip_prefix(lead)).unwrap().trim();
         assert!(words_after("Computes much more").ends_with(" 1"), "{view}");
         assert_eq!(words_after("all "), "4");
@@ -95,7 +95,7 @@ fn once_shows_a_running_job_in_plain_text() {
         let job = job.wait();
         // Without a terminal there is nothing to keep up to date.
         let view = job.rankfold(&["top", "run"]);
-        assert!(view.contains("The job reached MPI_Finalize.") && !view.contains("firing"), "{view}");
+        assert!(view.contains("The job reached MPI_Finalize.") && view.contains("Latest windows"), "{view}");
     }
 }
 

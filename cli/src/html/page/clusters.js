@@ -1,9 +1,9 @@
 // What sets the clusters apart: over the whole run, and in the window that is selected.
 
-import { PARTS, contrastKey, partKeys, splitBar, withTheme } from "./colours.js";
+import { PARTS, contrastKey, partKeys, splitBar, traitOrder, withTheme } from "./colours.js";
 import { partitionPoint, sum } from "./data.js";
 import { byId, controlById, fill } from "./dom.js";
-import { numberColumn, optional, showTable, textColumn, whole } from "./table.js";
+import { linesColumn, numberColumn, optional, showTable, textColumn, whole } from "./table.js";
 import { bytes, count, counted, figure, percent, period, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Cluster} Cluster */
@@ -21,7 +21,7 @@ const AMOUNTS = [
 ];
 
 /**
- * The two largest differences, as in "Computation 90% against 60%".
+ * The two main differences, as in "Computation 90% against 60%".
  * @param {number[]} rates
  * @param {number[]} typical
  */
@@ -32,12 +32,13 @@ function differences(rates, typical) {
     const doublings = Math.abs(Math.log2((rates[at] + 10) / (typical[at] + 10)));
     return { name, at, format, size: doublings < 0.5 ? 0 : Math.min(0.3, doublings / 10) };
   });
-  // Work wins the tie with the waiting that mirrors it.
-  for (const share of shares) if (["computation", "io"].includes(PARTS[share.at].colour)) share.size *= 1.6;
+  // A clear difference in work comes first: the others mostly follow from it.
+  for (const share of shares)
+    if (share.size > 0.05 && ["computation", "io"].includes(PARTS[share.at].colour)) share.size++;
   const largest = [...shares, ...amounts].filter(({ size }) => size >= 0.015).sort((a, b) => b.size - a.size);
   /** @type {(difference: (typeof largest)[0]) => string} */
-  const words = ({ name, at, format }) => `${name} ${format(rates[at])} against ${format(typical[at])}.`;
-  return sentences(...largest.slice(0, 2).map(words));
+  const words = ({ name, at, format }) => `${name} ${format(rates[at])} against ${format(typical[at])}`;
+  return largest.slice(0, 2).map(words);
 }
 
 /**
@@ -52,9 +53,7 @@ export function splitColumn(rates) {
 /** @param {import("./data.js").Clusters} clusters */
 export function usedContrasts({ contrasts }) {
   const used = contrasts.flatMap(({ totals, ...contrast }) => (totals ? [{ ...contrast, totals }] : []));
-  /** @type {(contrast: (typeof used)[0]) => number} */
-  const excess = ({ totals }) => totals.rates[0] - totals.typicalRates[0];
-  return used.sort((a, b) => excess(b) - excess(a));
+  return used.sort((a, b) => traitOrder(a.trait) - traitOrder(b.trait) || b.strength - a.strength);
 }
 
 /** @param {import("./data.js").Clusters} clusters */
@@ -68,15 +67,18 @@ export function showContrasts(clusters) {
       numberColumn("Of all time", (row) => row.totals.rankSeconds / all, percent),
       textColumn("Most often ranks", (row) => row.totals.ranks),
       splitColumn((row) => row.totals.rates),
-      textColumn("Against the typical cluster", (row) => differences(row.totals.rates, row.totals.typicalRates)),
-      optional(textColumn("Computes longest", ({ totals }) => stretchWords(totals.stretch))),
+      linesColumn("Against the typical cluster", ({ totals }) => differences(totals.rates, totals.typicalRates)),
+      optional(linesColumn("Computes longest", ({ totals }) => stretchEnds(totals.stretch))),
     ]),
   );
 }
 
 /** @param {[string, string] | null} stretch */
-function stretchWords(stretch) {
-  return stretch ? sentences(stretch[0] && `from ${stretch[0]}`, stretch[1] && `to ${stretch[1]}`) : "";
+function stretchEnds(stretch) {
+  const LONGEST = 30;
+  // The end of a long C++ name tells most.
+  const sites = (stretch ?? []).map((site) => (site.length > LONGEST ? `…${site.slice(1 - LONGEST)}` : site));
+  return sites.flatMap((site, end) => (site ? [`${["from", "to"][end]} ${site}`] : []));
 }
 
 /** The window whose clusters are listed, and which the map outlines. */

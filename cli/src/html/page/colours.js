@@ -20,10 +20,12 @@ const TRAIT_COLOURS = {
   ComputesMore: "more",
   ComputesLess: "less",
   MoreIo: "io",
-  OtherWaits: "collective",
+  OtherWaits: "other-waits",
   MoreTraffic: "more-traffic",
   LessTraffic: "less-traffic",
 };
+/** @type {(trait: string | null) => number} */
+export const traitOrder = (trait) => Object.keys(TRAIT_COLOURS).indexOf(trait ?? "");
 const STRENGTHS = [0.34, 0.64, 1];
 
 /** @type {(() => void)[]} */

@@ -38,6 +38,7 @@ export function showMap(data, time, ranks, selected) {
       const cell = `${counted(map.ranksPerRow, "rank")} and ${counted(load.windowsPerColumn, "window")}`;
       const note = sentences(
         "Each rank, top to bottom, has the colour of its cluster in each window.",
+        "Dashes mark the window that is listed below.",
         isSummary && "Summarised: a block has the colour of most of its ranks, and a dot in that of the most unusual.",
         map.ranksPerRow * load.windowsPerColumn > 1 && `The finest cell on this page is ${cell}.`,
         marked > 0 && "Rings mark single ranks in very small clusters.",

@@ -65,7 +65,7 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
     summary.alerts,
     [
       textColumn("Alert", (row) => row.text),
-      numberColumn("Windows", (row) => row.windows),
+      numberColumn("Times fired", (row) => row.windows),
       numberColumn("From", (row) => row.start_seconds, when),
       numberColumn("To", (row) => row.end_seconds, when),
     ],

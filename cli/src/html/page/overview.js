@@ -60,7 +60,7 @@ export function showFindings({ findings, wallSeconds, complete }, reveal) {
       element("button", { onclick: () => reveal(finding.start_seconds, finding.end_seconds) }, "Show when"),
     );
   });
-  const nothing = complete ? "Nothing stands out in this run." : "Nothing stands out in what was recorded.";
+  const nothing = `None of the patterns that rankfold looks for costs much in ${complete ? "this run" : "what was recorded"}.`;
   fill("finding-list", ...(items.length > 0 ? items : [element("li", {}, nothing)]));
   if (findings.total > items.length) {
     byId("findings").append(

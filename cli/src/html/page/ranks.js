@@ -12,7 +12,7 @@ import { bytes, figure, percent, rankRange, seconds, sentences } from "./words.j
 const BAR_PARTS = [
   { key: "compute", name: "Computation", colour: "computation" },
   { key: "io", name: "File I/O", colour: "io" },
-  { key: "mpi", name: "MPI", colour: "other-mpi" },
+  { key: "mpi", name: "MPI", colour: "mpi" },
 ];
 
 /** @param {import("./data.js").Summary} summary */

@@ -41,6 +41,18 @@ export function numberColumn(title, value, format = count) {
   return { title, value, show: (row) => text(value(row)), className: "number" };
 }
 
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => string[]} lines
+ * @returns {TableColumn<Row>}
+ */
+export function linesColumn(title, lines) {
+  /** @type {(row: Row) => Node} */
+  const show = (row) => element("div", {}, ...lines(row).map((line) => element("div", {}, line)));
+  return { title, value: (row) => lines(row).join(" "), show, className: "lines" };
+}
+
 /** @type {<Row>(column: TableColumn<Row>) => TableColumn<Row>} */
 export const optional = (column) => ({ ...column, optional: true });
 

@@ -86,8 +86,9 @@ export function showUsage({ calls, sites, files, regions, ranks, wallSeconds }) 
 
 /** @param {import("./data.js").Site} site */
 function siteCell(site) {
-  const inside = site.function && !site.site.startsWith(site.function) ? site.function : "";
-  const name = element("span", { className: "quiet", title: inside }, ` ${inside.replace(/(?<=\w)\(.*/, "")}`);
+  const inside = site.function?.replace(/(?<=\w)\(.*/, "") ?? "";
+  const text = site.site.startsWith(inside) ? "" : ` ${inside}`;
+  const name = element("span", { className: "quiet", title: site.function ?? "" }, text);
   return element("span", { title: site.file ?? site.module ?? "" }, site.site || "unknown", name);
 }
 
