@@ -115,8 +115,9 @@ pub struct Outcome {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Alert {
     pub text: String,
-    /// How many windows it fired in.
+    /// How many windows it fired in. It fires when its condition begins to hold.
     pub windows: u64,
+    /// Of the first window that it fired in, and of the last.
     pub start_seconds: f64,
     pub end_seconds: f64,
 }

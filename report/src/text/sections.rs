@@ -33,10 +33,10 @@ pub fn efficiency(report: &Report) -> String {
 }
 
 pub(super) fn no_findings(report: &Report) -> &'static str {
-    if report.complete {
-        "none: no imbalance, I/O or messaging pattern costs this job much"
-    } else {
-        "none in what was recorded"
+    match report.efficiency.parallel {
+        _ if !report.complete => "none in what was recorded",
+        Some(..0.7) => "none: no one cause stands out; the calls below show where the time goes",
+        _ => "none: no imbalance, I/O or messaging pattern costs this job much",
     }
 }
 

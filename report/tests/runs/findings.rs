@@ -194,3 +194,14 @@ fn waits_in_a_collective_are_quick_turns_unless_a_crowded_processor_explains_the
     script.manifest.processors = 2;
     assert_eq!(outlines(&script.report().findings), [""; 0]);
 }
+
+#[test]
+fn turns_that_end_at_different_calls_add_up_though_each_is_small() {
+    let conduct = |rank: u32, window: u64| {
+        computing(&[(1, 3 + rank, if window / 20 == u64::from(rank) && window % 20 < 3 { 0.09 } else { 0.0 })])
+    };
+    assert_eq!(
+        outlines(&Script::new(4, 60, conduct).report().findings).iter().map(|found| &found[..8]).collect::<Vec<_>>(),
+        ["0-2 0-43"]
+    );
+}

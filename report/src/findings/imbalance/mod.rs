@@ -18,6 +18,8 @@ const PERSISTENT: usize = 3;
 const UNBROKEN: f64 = 0.7;
 /// Any rank is the slowest now and then, so a turn counts only at this intensity.
 const TURN_INTENSITY: f64 = 0.12;
+/// Jitter hardly reaches this intensity.
+const BEYOND_DOUBT: f64 = 0.2;
 /// Turns have one cause if their intensity is at least this share of the typical one.
 const ALIKE: f64 = 0.6;
 /// Ranks do not take turns if one set of them has this share of the loss.
@@ -85,6 +87,12 @@ pub(super) fn causes(spells: Spells, report: &Report) -> Vec<Cause> {
             }
         }
         causes.extend(at_site);
+    }
+    // A hot spot that crosses ranks with different neighbours ends at another call on each.
+    let is_crumb = |cause: &mut Cause| cause.intensity(&report.timeline) >= BEYOND_DOUBT && !cause.matters(report);
+    let crumbs: Vec<_> = causes.extract_if(.., is_crumb).collect();
+    if crumbs.len() >= MANY_SPELLS || crumbs.iter().filter(|crumb| crumb.persistence() >= PERSISTENT).count() >= 2 {
+        causes.push(Cause::in_turns(crumbs));
     }
     causes
 }
@@ -211,7 +219,7 @@ impl Cause {
         };
         let intensity = self.intensity(&report.timeline);
         // Mild turns are what jitter looks like.
-        let doubt = if self.turns.is_some() && intensity < 0.2 { 2.0 } else { 1.0 };
+        let doubt = if self.turns.is_some() && intensity < BEYOND_DOUBT { 2.0 } else { 1.0 };
         let loses = |seconds: f64, share: f64| self.saving >= doubt * seconds.max(share * report.wall_seconds);
         (self.within_windows > 0.0 || intensity >= least_intensity) && (loses(0.1, 0.05) || loses(0.3, 0.01))
     }
