@@ -178,8 +178,15 @@ impl Chunk {
         for value in &self.overflow {
             put(&mut numbers, *value);
         }
-        let plane = |column: usize, shift: u32| self.rows.iter().map(|row| (row[column] >> shift) as u8).collect();
-        [numbers, plane(0, 0), plane(0, 8), plane(1, 0), plane(1, 8), plane(2, 0), plane(2, 8)]
+        let mut planes = [(); 6].map(|()| vec![0; self.rows.len()]);
+        let [a, b, c, d, e, f] = planes.each_mut().map(|plane| &mut plane[..self.rows.len()]);
+        for (index, [shape, gap, duration]) in self.rows.iter().enumerate() {
+            [a[index], b[index]] = shape.to_le_bytes();
+            [c[index], d[index]] = gap.to_le_bytes();
+            [e[index], f[index]] = duration.to_le_bytes();
+        }
+        let [a, b, c, d, e, f] = planes;
+        [numbers, a, b, c, d, e, f]
     }
 }
 

@@ -8,6 +8,7 @@ use rankfold_archive::chunk::Kind;
 /// One intercepted call. From `enter` to `leave`, but for the real call, the thread is in
 /// rankfold's own code: it may allocate and lock, and any call that it makes passes through.
 #[must_use]
+#[derive(Clone, Copy)]
 pub struct Span {
     pub thread: &'static Thread,
     stack: usize,

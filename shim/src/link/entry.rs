@@ -98,12 +98,18 @@ impl Incoming {
     #[inline(always)]
     pub unsafe fn arguments(&self, count: usize) -> Arguments {
         let on_stack = (self.stack as *const usize).wrapping_add(usize::from(cfg!(target_arch = "x86_64")));
-        let mut words = [0; MAX_WORDS];
-        words[..REGISTERS].copy_from_slice(&self.registers);
-        for (position, word) in words.iter_mut().enumerate().take(count).skip(REGISTERS) {
-            // SAFETY: words past the registers are on the caller's stack, in order.
-            *word = unsafe { *on_stack.add(position - REGISTERS) };
+        // Written out, so that with a constant count nothing is left but the loads.
+        macro_rules! words {
+            ($($position:literal)*) => {
+                [$(match self.registers.get($position) {
+                    Some(word) => *word,
+                    // SAFETY: words past the registers are on the caller's stack, in order.
+                    None if $position < count => unsafe { *on_stack.add(($position as usize).wrapping_sub(REGISTERS)) },
+                    None => 0,
+                }),*]
+            };
         }
+        let words = words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         Arguments { words, count }
     }
 }
@@ -111,7 +117,7 @@ impl Incoming {
 #[derive(Clone, Copy)]
 pub struct Arguments {
     pub words: [usize; MAX_WORDS],
-    count: usize,
+    pub count: usize,
 }
 
 impl Arguments {

@@ -106,7 +106,8 @@ impl Key {
     /// Equality in registers: the derived one goes through memory.
     #[inline(always)]
     pub fn matches(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(mine, theirs)| mine == theirs)
+        let ([a, b, c, d, e], theirs) = (self.0, other.0);
+        a == theirs[0] && b == theirs[1] && c == theirs[2] && d == theirs[3] && e == theirs[4]
     }
 
     #[inline(always)]

@@ -27,7 +27,7 @@ pub fn facts(sides: &Sides<'_>) -> Facts {
         return sides.nothing();
     }
     let operand = || sides.bytes(Arg::Count, Arg::Type);
-    let (bytes_out, bytes_in) = match call.spec.effect {
+    let (bytes_out, bytes_in) = match call.spec().effect {
         Effect::Put | Effect::Write => (operand(), 0),
         Effect::Get => (0, sides.room()),
         Effect::Fetch => {

@@ -4,10 +4,11 @@ use crate::abi::descriptor::Family;
 use crate::abi::functions::Function;
 use crate::abi::status::{Status, StatusSpace};
 use crate::abi::{CommRank, Handle, Mpi, SUCCESS};
+use crate::calls::mpi::{MpiCall, SPECS};
 use crate::calls::spec::{Arg, Spec};
 use crate::intercept::span::Span;
 use crate::intercept::thread::Binding;
-use crate::link::entry::{Arguments, Incoming};
+use crate::link::entry::{Arguments, Incoming, MAX_WORDS};
 use crate::link::resolve;
 use crate::record::Head;
 use rankfold_reducer::calls::CallId;
@@ -112,21 +113,57 @@ impl Given {
     }
 }
 
+/// The parameter of a [`Call`] that is only known at run time.
+pub const GENERAL: usize = usize::MAX;
+
+/// The parameter of a [`Call`] whose arguments' places are compiled in. It has no large counts, and
+/// its buffers are not looked at, which is all that the forms of one binding differ in.
+pub const fn known(call: MpiCall, form: Form) -> usize {
+    2 * call as usize + form.is_fortran() as usize
+}
+
 /// A call whose arguments are those that its [`Spec`] declares.
 ///
 /// Pointers among them are followed only as MPI itself would: arrays and results after the call
 /// has succeeded, and never what the standard says is ignored.
 #[derive(Clone, Copy)]
-pub struct Call {
-    pub spec: &'static Spec,
-    pub form: Form,
+pub struct Call<const KNOWN: usize = GENERAL> {
+    spec: &'static Spec,
+    form: Form,
     pub mpi: &'static Mpi,
     pub head: Head,
-    arguments: Arguments,
+    words: [usize; MAX_WORDS],
     real: usize,
 }
 
-impl Call {
+impl<const KNOWN: usize> Call<KNOWN> {
+    pub const ID: CallId = CallId((KNOWN / 2 % SPECS.len()) as u16);
+    pub const SPEC: &'static Spec = &SPECS[Self::ID.0 as usize];
+    pub const FORM: Form = if KNOWN % 2 == 1 { Form::Fortran } else { Form::C };
+
+    #[inline(always)]
+    pub fn spec(&self) -> &'static Spec {
+        if KNOWN == GENERAL { self.spec } else { Self::SPEC }
+    }
+
+    #[inline(always)]
+    pub fn form(&self) -> Form {
+        if KNOWN == GENERAL { self.form } else { Self::FORM }
+    }
+
+    /// A copy for code that is not inlined. A reference would force the call out of registers.
+    #[inline(always)]
+    pub fn general(&self) -> Call {
+        Call {
+            spec: self.spec(),
+            form: self.form(),
+            mpi: self.mpi,
+            head: self.head,
+            words: self.words,
+            real: self.real,
+        }
+    }
+
     /// # Safety
     /// `incoming` is a call of `spec` in this form, and `real` is the function that it was meant for.
     #[inline(always)]
@@ -140,50 +177,53 @@ impl Call {
     ) -> Self {
         let head = Head::new(incoming.return_address(), id, spec.activity);
         // SAFETY: by this function's contract.
-        Self { spec, form, mpi, head, arguments: unsafe { incoming.arguments(form.words(spec)) }, real }
+        Self { spec, form, mpi, head, words: unsafe { incoming.arguments(form.words(spec)) }.words, real }
     }
 
     /// Makes the real call. Returns what it returned, and whether it succeeded.
     #[inline(always)]
     pub fn forward(&mut self, span: &mut Span) -> (usize, bool) {
         let mut own_error: c_int = SUCCESS;
-        let position = self.spec.error_position;
+        let position = self.spec().error_position;
         // `ierror` is optional in `mpi_f08`.
-        if self.form.is_fortran() && self.arguments.words[position] == 0 {
-            self.arguments.words[position] = &raw mut own_error as usize;
+        if self.form().is_fortran() && self.words[position] == 0 {
+            self.words[position] = &raw mut own_error as usize;
         }
-        let (arguments, real) = (self.arguments, self.real);
+        let (arguments, real) = (Arguments { words: self.words, count: self.form().words(self.spec()) }, self.real);
         // SAFETY: the arguments are the program's, or stand in for ones that it left out.
         let returned = span.time(
             self.head,
-            self.form.binding(),
+            self.form().binding(),
             #[inline(always)]
             move || unsafe { arguments.call(real) },
         );
-        let code = if self.form.is_fortran() { read(self.arguments.words[position], 0) } else { returned as c_int };
+        let code = if self.form().is_fortran() { read(self.words[position], 0) } else { returned as c_int };
         (returned, code == SUCCESS)
     }
 
     #[inline(always)]
     pub fn has(&self, arg: Arg) -> bool {
-        self.spec.has(arg)
+        self.spec().has(arg)
     }
 
     /// The argument's word, or 0 if the call has none.
     #[inline(always)]
     pub fn word(&self, arg: Arg) -> usize {
-        self.spec.position(arg).map_or(0, |position| self.arguments.words[position])
+        match self.spec().position(arg) {
+            Some(position) => self.words[position % MAX_WORDS],
+            None => 0,
+        }
     }
 
     /// An `int` that C passes by value.
     #[inline(always)]
     pub fn int(&self, arg: Arg) -> c_int {
-        if self.form.is_fortran() { read(self.word(arg), 0) } else { self.word(arg) as c_int }
+        if self.form().is_fortran() { read(self.word(arg), 0) } else { self.word(arg) as c_int }
     }
 
     #[inline(always)]
     pub fn rank(&self, arg: Arg) -> Option<CommRank> {
-        self.has(arg).then(|| CommRank(self.int(arg)))
+        if self.has(arg) { Some(CommRank(self.int(arg))) } else { None }
     }
 
     /// An `int` behind a pointer in every binding.
@@ -194,8 +234,8 @@ impl Call {
 
     #[inline(always)]
     pub fn count(&self, arg: Arg) -> u64 {
-        let is_wide = self.form.is_large() || self.has(Arg::Partitions) && !self.form.is_fortran();
-        let count: i64 = match (is_wide, self.form.is_fortran()) {
+        let is_wide = self.form().is_large() || self.has(Arg::Partitions) && !self.form().is_fortran();
+        let count: i64 = match (is_wide, self.form().is_fortran()) {
             (false, _) => self.int(arg).into(),
             (true, false) => self.word(arg) as i64,
             (true, true) => read(self.word(arg), 0),
@@ -205,7 +245,7 @@ impl Call {
 
     pub fn count_at(&self, arg: Arg, index: usize) -> u64 {
         let count: i64 =
-            if self.form.is_large() { read(self.word(arg), index) } else { self.int_at(arg, index).into() };
+            if self.form().is_large() { read(self.word(arg), index) } else { self.int_at(arg, index).into() };
         count.max(0) as u64
     }
 
@@ -213,7 +253,7 @@ impl Call {
     #[inline(always)]
     pub fn handle(&self, arg: Arg) -> Given {
         match arg {
-            _ if self.form.is_fortran() => self.handle_at(arg, 0),
+            _ if self.form().is_fortran() => self.handle_at(arg, 0),
             // A file is a pointer in every ABI.
             Arg::File => Given(self.word(arg)),
             _ => Given(self.mpi.handle(self.word(arg)).0),
@@ -224,7 +264,7 @@ impl Call {
     #[inline(always)]
     pub fn handle_at(&self, arg: Arg, index: usize) -> Given {
         let array = self.word(arg);
-        Given(if self.form.is_fortran() {
+        Given(if self.form().is_fortran() {
             read::<u32>(array, index) as usize | Given::FORTRAN
         } else if self.mpi.abi.has_int_handles() && !matches!(arg, Arg::NewFile | Arg::OldFile) {
             read::<u32>(array, index) as usize
@@ -241,8 +281,8 @@ impl Call {
         }
         // SAFETY: the string is the program's argument, and Fortran's length follows `ierror`.
         unsafe {
-            if self.form.is_fortran() {
-                std::slice::from_raw_parts(text, self.arguments.words[self.spec.error_position + 1] as u32 as usize)
+            if self.form().is_fortran() {
+                std::slice::from_raw_parts(text, self.words[self.spec().error_position + 1] as u32 as usize)
                     .trim_ascii()
             } else {
                 std::ffi::CStr::from_ptr(text.cast()).to_bytes()
@@ -252,7 +292,7 @@ impl Call {
 
     pub fn is_in_place(&self, arg: Arg) -> bool {
         let buffer = self.word(arg);
-        match self.form {
+        match self.form() {
             Form::C | Form::LargeC => buffer == self.mpi.abi.in_place,
             // A descriptor starts with the buffer's address.
             Form::F08Descriptors | Form::LargeF08Descriptors => {
@@ -265,8 +305,9 @@ impl Call {
     #[inline(always)]
     pub fn ignores(&self, statuses: Arg) -> bool {
         let word = self.word(statuses);
-        if self.form.is_fortran() {
-            Sentinels::get(self.mpi).ignored.contains(&word)
+        if self.form().is_fortran() {
+            let [a, b, c, d] = Sentinels::get(self.mpi).ignored;
+            word == a || word == b || word == c || word == d
         } else {
             word == self.mpi.abi.status_ignore
         }
@@ -276,8 +317,8 @@ impl Call {
     /// enough for them, and outlive the use of this call.
     #[inline(always)]
     pub fn supply(&mut self, statuses: Arg, space: &mut [MaybeUninit<StatusSpace>]) {
-        if let Some(position) = self.spec.position(statuses) {
-            self.arguments.words[position] = space.as_mut_ptr() as usize;
+        if let Some(position) = self.spec().position(statuses) {
+            self.words[position] = space.as_mut_ptr() as usize;
         }
     }
 

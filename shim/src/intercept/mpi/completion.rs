@@ -1,6 +1,7 @@
 //! The calls on requests: every Wait and Test, and starting, cancelling and freeing.
 
-use super::call::{Call, Object};
+use super::call::{Call, GENERAL, Object};
+use super::guarded;
 use super::operation::arrived;
 use super::requests::{self, Direction, Life, Request};
 use crate::abi::status::{Status, StatusSpace};
@@ -22,30 +23,30 @@ const FEW: usize = 32;
 const AWAITED: usize = 8;
 
 #[inline(always)]
-fn request_arg(call: &Call) -> Arg {
+fn request_arg<const KNOWN: usize>(call: &Call<KNOWN>) -> Arg {
     if call.has(Arg::Request) { Arg::Request } else { Arg::Requests }
 }
 
 #[inline(always)]
-fn status_arg(call: &Call) -> Arg {
+fn status_arg<const KNOWN: usize>(call: &Call<KNOWN>) -> Arg {
     if call.has(Arg::Status) { Arg::Status } else { Arg::Statuses }
 }
 
 #[inline(always)]
-fn request_count(call: &Call) -> usize {
+fn request_count<const KNOWN: usize>(call: &Call<KNOWN>) -> usize {
     if call.has(Arg::Request) { 1 } else { call.int(Arg::Length).max(0) as usize }
 }
 
 #[inline(always)]
-fn request_at(call: &Call, index: usize) -> Handle {
+fn request_at<const KNOWN: usize>(call: &Call<KNOWN>, index: usize) -> Handle {
     call.handle_at(request_arg(call), index).to_c(call.mpi, Object::Request)
 }
 
 #[inline(always)]
-pub fn complete(call: Call, span: Span) -> usize {
+pub fn complete<const KNOWN: usize>(call: Call<KNOWN>, span: Span) -> usize {
     let count = request_count(&call);
     if count > FEW {
-        return complete_many(call, span, count);
+        return complete_many(call.general(), span, count);
     }
     let (mut handles, mut statuses) = ([MaybeUninit::uninit(); FEW], [MaybeUninit::uninit(); FEW]);
     complete_in(call, span, &mut handles[..count], &mut statuses)
@@ -62,8 +63,8 @@ fn complete_many(call: Call, span: Span, count: usize) -> usize {
 }
 
 #[inline(always)]
-fn complete_in(
-    mut call: Call,
+fn complete_in<const KNOWN: usize>(
+    mut call: Call<KNOWN>,
     mut span: Span,
     handles: &mut [MaybeUninit<Handle>],
     statuses: &mut [MaybeUninit<StatusSpace>],
@@ -74,7 +75,7 @@ fn complete_in(
     }
     // SAFETY: all were just written.
     let handles = unsafe { &*(std::ptr::from_ref(handles) as *const [Handle]) };
-    let is_test = call.has(Arg::Flag) || call.head.call().index() == MpiCall::Testsome as usize;
+    let is_test = call.has(Arg::Flag) || KNOWN == GENERAL && call.head.call().index() == MpiCall::Testsome as usize;
     if !(is_test && span.thread.slot().is_polling_at(call.head)) {
         let (activity, peer) = awaited(handles);
         call.head = call.head.with_activity(activity);
@@ -85,15 +86,13 @@ fn complete_in(
     }
     let (returned, has_succeeded) = call.forward(&mut span);
     if !has_succeeded {
-        let call = call;
+        let (call, span) = (call.general(), span);
         contain(|| record_failure(&call, &span, handles));
     } else if is_test && call.int_at(if call.has(Arg::Flag) { Arg::Flag } else { Arg::OutCount }, 0) == 0 {
-        span.record_failed_poll(call.head, || call.head.with_activity(awaited(handles).0));
+        let head = call.head;
+        span.record_failed_poll(head, move || head.with_activity(awaited(handles).0));
     } else {
-        contain(
-            #[inline(always)]
-            || record_success(&call, &span, handles, is_test),
-        );
+        guarded!(KNOWN, record_success(&call, &span, handles, is_test));
     }
     span.leave_mpi();
     returned
@@ -103,47 +102,62 @@ fn complete_in(
 /// that is one rank; receives go before sends, which seldom hold a rank up.
 #[inline(always)]
 fn awaited(handles: &[Handle]) -> (Activity, i32) {
-    let (mut activity, mut peers) = (None, [None; 2]);
-    for handle in handles.iter().take(AWAITED) {
+    let (mut activity, mut peers) = (None, (None, None));
+    for handle in &handles[..handles.len().min(AWAITED)] {
         if let Some(request) = requests::peek(*handle).filter(|request| request.life != Life::Inactive) {
             activity.get_or_insert(request.head.activity());
             let peer = if request.direction == Direction::Other { NO_PEER } else { request.facts.peer };
-            let agreed = &mut peers[usize::from(request.direction == Direction::Send)];
-            *agreed = Some(if agreed.is_none_or(|agreed| agreed == peer) { peer } else { NO_PEER });
+            let agree =
+                |so_far: Option<i32>| Some(if so_far.is_none_or(|so_far| so_far == peer) { peer } else { NO_PEER });
+            peers = if request.direction == Direction::Send {
+                (peers.0, agree(peers.1))
+            } else {
+                (agree(peers.0), peers.1)
+            };
         }
     }
-    let peer = peers[0].or(peers[1]).filter(|_| handles.len() <= AWAITED);
+    let peer = peers.0.or(peers.1).filter(|_| handles.len() <= AWAITED);
     (activity.unwrap_or(Activity::PointToPoint), peer.unwrap_or(NO_PEER))
 }
 
 #[inline(always)]
-fn record_success(call: &Call, span: &Span, handles: &[Handle], is_test: bool) {
-    let indices = [Arg::Index, Arg::Indices].into_iter().find(|arg| call.has(*arg));
-    let completed = match indices {
-        None => handles.len(),
-        Some(Arg::Index) => 1,
-        Some(_) => (call.int_at(Arg::OutCount, 0).max(0) as usize).min(handles.len()),
-    };
-    let base = if call.form.is_fortran() {
-        indices.map_or(0, |indices| fortran_base(call, handles, indices, completed))
+fn record_success<const KNOWN: usize>(call: &Call<KNOWN>, span: &Span, handles: &[Handle], is_test: bool) {
+    let (indices, completed) = if call.has(Arg::Index) {
+        (Some(Arg::Index), 1)
+    } else if call.has(Arg::Indices) {
+        (Some(Arg::Indices), (call.int_at(Arg::OutCount, 0).max(0) as usize).min(handles.len()))
     } else {
-        0
+        (None, handles.len())
     };
-    // `MPI_UNDEFINED`, for no active request, is outside the array.
-    let handle =
-        |nth| handles.get(indices.map_or(nth, |indices| call.int_at(indices, nth).wrapping_sub(base) as usize));
-
+    let base = match indices {
+        Some(indices) if call.form().is_fortran() => fortran_base(&call.general(), handles, indices, completed),
+        _ => 0,
+    };
     let mut head = call.head;
     if (is_test || indices.is_some())
-        && let Some(first) = (0..completed).find_map(|nth| requests::peek(*handle(nth)?))
+        && completed > 0
+        && let Some(first) =
+            handles.get(nth_completed(call, indices, base, 0)).and_then(|handle| requests::peek(*handle))
     {
         head = head.with_activity(first.head.activity());
     }
     span.record(head, Facts::NONE);
-    for nth in 0..completed {
-        if let Some(request) = handle(nth).and_then(|handle| retire(*handle, span)) {
+    // Last first: the table then gives out the same numbers next time, and the trace repeats itself.
+    for nth in (0..completed).rev() {
+        if let Some(handle) = handles.get(nth_completed(call, indices, base, nth))
+            && let Some(request) = retire(*handle, span)
+        {
             record_done(span, request, call.status(status_arg(call), nth));
         }
+    }
+}
+
+/// Its place among the requests. `MPI_UNDEFINED`, for no active request, gives one outside them.
+#[inline(always)]
+fn nth_completed<const KNOWN: usize>(call: &Call<KNOWN>, indices: Option<Arg>, base: c_int, nth: usize) -> usize {
+    match indices {
+        Some(indices) => call.int_at(indices, nth).wrapping_sub(base) as usize,
+        None => nth,
     }
 }
 
@@ -153,7 +167,7 @@ fn record_success(call: &Call, span: &Span, handles: &[Handle], is_test: bool) {
 fn fortran_base(call: &Call, handles: &[Handle], indices: Arg, completed: usize) -> c_int {
     use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
     static BASES: [AtomicI32; 16] = [const { AtomicI32::new(1) }; 16];
-    let base = &BASES[call.form as usize];
+    let base = &BASES[call.form() as usize];
     let reported = || (0..completed).map(|nth| call.int_at(indices, nth));
     let fits = |base: c_int| {
         let is_overwritten = |index| handles.get(index).is_some_and(|handle| *handle != request_at(call, index));
@@ -223,7 +237,7 @@ fn record_failure(call: &Call, span: &Span, handles: &[Handle]) {
 
 /// `MPI_Start`, `MPI_Startall`, `MPI_Cancel` and `MPI_Request_free`.
 pub fn change(mut call: Call, mut span: Span) -> usize {
-    let effect = call.spec.effect;
+    let effect = call.spec().effect;
     let first = if request_count(&call) > 0 { request_at(&call, 0) } else { Handle(0) };
     let known = requests::peek(first);
     let arrival =

@@ -1,6 +1,6 @@
 //! Exports every form of every call in the table, and finds the real function behind each.
 
-use super::call::{Call, Form};
+use super::call::{Call, Form, GENERAL, known};
 use super::{completion, life, nesting, operation};
 use crate::abi::Mpi;
 use crate::calls::mpi::{MpiCall, SPECS, with_mpi_calls};
@@ -62,31 +62,26 @@ pub fn reals() -> impl Iterator<Item = usize> + Clone {
     REAL.iter().map(|real| real.load(Relaxed)).filter(|real| *real != 0)
 }
 
-/// The handler's parameter for all calls that get no handler of their own.
-const GENERAL: usize = usize::MAX;
-
 /// The calls that programs make by the million get a handler with their arguments' places compiled in.
 const fn specialisation(call: MpiCall, form: Form) -> usize {
     use MpiCall::*;
     let is_frequent =
         matches!(call, Send | Recv | Isend | Irecv | Sendrecv | Iprobe | Wait | Waitall | Test | Testany | Testall);
-    if is_frequent && !form.is_large() { call as usize } else { GENERAL }
+    if is_frequent && !form.is_large() { known(call, form) } else { GENERAL }
 }
 
 handler! {
-    fn handle<const CALL: usize, const FORTRAN: bool>(incoming) {
-        let entry = Entry(incoming.key);
-        if CALL != GENERAL && entry.known_real() != 0 && lifecycle::records_mpi() && let Some(mpi) = Mpi::get() {
-            let (spec, id) = (const { &SPECS[CALL % SPECS.len()] }, CallId(CALL as u16));
-            let form = if FORTRAN { Form::Fortran } else { Form::C };
+    fn handle<const KNOWN: usize>(incoming) {
+        let real = Entry(incoming.key).known_real();
+        if KNOWN != GENERAL && real != 0 && lifecycle::records_mpi() && let Some(mpi) = Mpi::get() {
+            let (id, spec, form) = (Call::<KNOWN>::ID, Call::<KNOWN>::SPEC, Call::<KNOWN>::FORM);
             if let Some(span) = Span::enter_outermost(incoming.stack) {
-                // SAFETY: the stub of this call jumped here. No frequent call looks at its buffer,
-                // which is all that Fortran's forms differ in.
-                return perform(unsafe { Call::new(&incoming, spec, id, form, mpi, entry.known_real()) }, span);
+                // SAFETY: the stub of this call jumped here.
+                return perform(unsafe { Call::<KNOWN>::new(&incoming, spec, id, form, mpi, real) }, span);
             }
-            if !FORTRAN && nesting::is_fortrans_inner_call(id, incoming.stack) {
+            if !form.is_fortran() && nesting::is_fortrans_inner_call(id, incoming.stack) {
                 // SAFETY: the call is forwarded as it came.
-                return unsafe { incoming.arguments(spec.args.len()).call(entry.known_real()) };
+                return unsafe { incoming.arguments(spec.args.len()).call(real) };
             }
         }
         // SAFETY: a stub jumped here.
@@ -116,7 +111,7 @@ unsafe fn handle_any(incoming: Incoming) -> usize {
         if !span.is_nested() || nesting::is_programs_own(span.thread, caller) {
             span.forget_outer_call_if(|outer| nesting::was_left(outer, incoming.stack));
             // SAFETY: as above.
-            return perform(unsafe { Call::new(&incoming, spec, entry.call(), form, mpi, real) }, span);
+            return perform(unsafe { Call::<GENERAL>::new(&incoming, spec, entry.call(), form, mpi, real) }, span);
         }
         span.leave();
     }
@@ -125,10 +120,10 @@ unsafe fn handle_any(incoming: Incoming) -> usize {
 }
 
 #[inline(always)]
-fn perform(call: Call, span: Span) -> usize {
-    match call.spec.effect {
+fn perform<const KNOWN: usize>(call: Call<KNOWN>, span: Span) -> usize {
+    match call.spec().effect {
         Effect::Complete => completion::complete(call, span),
-        Effect::Start | Effect::Cancel | Effect::FreeRequest => completion::change(call, span),
+        Effect::Start | Effect::Cancel | Effect::FreeRequest => completion::change(call.general(), span),
         _ => operation::perform(call, span),
     }
 }
@@ -174,10 +169,7 @@ macro_rules! export_form {
         export_stub!(
             $symbol,
             Entry::new(MpiCall::$name, Form::$form).0,
-            handle::<
-                { specialisation(MpiCall::$name, Form::$form) },
-                { Form::$form.is_fortran() && specialisation(MpiCall::$name, Form::$form) != GENERAL },
-            >
+            handle::<{ specialisation(MpiCall::$name, Form::$form) }>
         );
     };
 }

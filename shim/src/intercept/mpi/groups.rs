@@ -39,10 +39,15 @@ impl Group {
         if rank as u32 as usize >= self.shape.peers {
             return NO_PEER;
         }
-        let run = match &*self.peers {
-            [only] => Some(only),
-            runs => runs.get(runs.partition_point(|(start, _)| *start <= rank).wrapping_sub(1)),
-        };
+        match &*self.peers {
+            [(_, only)] => only.first.wrapping_add(rank.wrapping_mul(only.stride)),
+            _ => self.search(rank),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, rank: i32) -> i32 {
+        let run = self.peers.get(self.peers.partition_point(|(start, _)| *start <= rank).wrapping_sub(1));
         run.map_or(NO_PEER, |(start, run)| run.first.wrapping_add(rank.wrapping_sub(*start).wrapping_mul(run.stride)))
     }
 }

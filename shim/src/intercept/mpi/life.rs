@@ -235,7 +235,7 @@ fn join_alone(call: &Milepost<'_>, returned: usize, mpi: &'static Mpi, beginning
         } else {
             (error as *const c_int).as_ref().copied().unwrap_or(SUCCESS)
         };
-        let made = Call::new(call.incoming, entry.spec(), entry.call(), entry.form(), mpi, call.real);
+        let made: Call = Call::new(call.incoming, entry.spec(), entry.call(), entry.form(), mpi, call.real);
         let session = (code == SUCCESS).then(|| made.handle_at(Arg::NewSession, 0).to_c(mpi, Object::Session))?;
         let world: Handle =
             mpi.pmpi.group_from_session_pset?.ask([session.0, c"mpi://WORLD".as_ptr() as usize]).ok()?;

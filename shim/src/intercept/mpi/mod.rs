@@ -23,6 +23,20 @@ pub struct Caches {
     has_made_requests: std::cell::Cell<bool>,
 }
 
+/// Contains a panic in `$work`, which then gives its default. A frequent call's handler goes without,
+/// because the closure would force the call out of registers: its inlined code cannot panic, and
+/// what it calls out of line contains its own.
+macro_rules! guarded {
+    ($known:expr, $work:expr) => {
+        if $known == $crate::intercept::mpi::call::GENERAL {
+            $crate::fault::contain(|| $work).unwrap_or_default()
+        } else {
+            $work
+        }
+    };
+}
+use guarded;
+
 /// Spreads handles, which may differ in any bits, over `slots` places.
 #[inline(always)]
 fn place_of(key: usize, slots: usize) -> usize {

@@ -114,6 +114,11 @@ fn look_up(mpi: &Mpi, object: Object, given: Given, key: usize, cached: &Cell<Ca
 #[cold]
 pub fn meet_comm(mpi: &Mpi, given: Given) -> Option<&'static Group> {
     let comm = given.to_c(mpi, Object::Comm);
+    let known = lock(&OBJECTS).live.get(&(Object::Comm, comm)).copied();
+    known.or_else(|| contain(|| describe(mpi, comm))?)
+}
+
+fn describe(mpi: &Mpi, comm: Handle) -> Option<&'static Group> {
     let (world, key) = lock(&OBJECTS).tools.filter(|_| comm != mpi.comm_null)?;
     // SAFETY: MPI vouches for the communicator. No lock is held, because MPI may call `forget_comm`.
     let description = unsafe { Description::of(mpi, comm, world) }.ok()?;

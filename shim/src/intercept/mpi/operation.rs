@@ -1,14 +1,13 @@
 //! Every call but those on requests and on the life of the job: what it did, and what it made.
 
-use super::call::{Call, Object};
+use super::call::{Call, GENERAL, Object};
 use super::groups::Group;
 use super::requests::{self, Direction, Life, Request};
-use super::{access, collective, datatypes, objects};
+use super::{access, collective, datatypes, guarded, objects};
 use crate::abi::descriptor::Family;
 use crate::abi::status::{Status, StatusSpace};
 use crate::abi::{CommRank, Handle};
 use crate::calls::spec::{Arg, Effect};
-use crate::fault::contain;
 use crate::intercept::span::Span;
 use crate::record::Facts;
 use rankfold_archive::chunk::{Kind, NO_PEER};
@@ -24,14 +23,12 @@ struct Before {
 }
 
 #[inline(always)]
-pub fn perform(mut call: Call, mut span: Span) -> usize {
-    let before = contain(
-        #[inline(always)]
-        || look_ahead(&call, &span),
-    )
-    .unwrap_or_default();
+pub fn perform<const KNOWN: usize>(mut call: Call<KNOWN>, mut span: Span) -> usize {
     let is_poll = call.has(Arg::Flag) || call.has(Arg::OutCount);
-    let mut status = [if call.spec.effect == Effect::Read {
+    // The first poll of a run has told whom it waits for, and `record` finds the communicator again.
+    let is_repeated = call.spec().effect == Effect::Probe && is_poll && span.thread.slot().is_polling_at(call.head);
+    let before = if is_repeated { Before::default() } else { guarded!(KNOWN, look_ahead(&call, &span)) };
+    let mut status = [if call.spec().effect == Effect::Read {
         MaybeUninit::new(StatusSpace::default())
     } else {
         MaybeUninit::uninit()
@@ -45,38 +42,35 @@ pub fn perform(mut call: Call, mut span: Span) -> usize {
     } else if is_poll && call.int_at(if call.has(Arg::Flag) { Arg::Flag } else { Arg::OutCount }, 0) == 0 {
         span.record_failed_poll(call.head, || call.head);
     } else {
-        contain(
-            #[inline(always)]
-            || record(&call, &span, before),
-        );
+        guarded!(KNOWN, record(&call, &span, before));
     }
     span.leave_mpi();
     returned
 }
 
 #[inline(always)]
-fn look_ahead(call: &Call, span: &Span) -> Before {
+fn look_ahead<const KNOWN: usize>(call: &Call<KNOWN>, span: &Span) -> Before {
     let mut before = Before::default();
     if call.has(Arg::Comm) {
         before.group = objects::known(span.thread, call.mpi, Object::Comm, call.handle(Arg::Comm));
     } else if call.has(Arg::Win) {
         before.group = objects::known(span.thread, call.mpi, Object::Win, call.handle(Arg::Win));
     }
-    for (arg, object) in [(Arg::OldWin, Object::Win), (Arg::OldFile, Object::File), (Arg::Message, Object::Message)] {
-        if call.has(arg) {
-            before.consumed = Some((object, call.handle_at(arg, 0).to_c(call.mpi, object)));
-        }
+    if KNOWN == GENERAL {
+        let consumable = [(Arg::OldWin, Object::Win), (Arg::OldFile, Object::File), (Arg::Message, Object::Message)];
+        let consumed = consumable.into_iter().find(|(arg, _)| call.has(*arg));
+        before.consumed = consumed.map(|(arg, object)| (object, call.handle_at(arg, 0).to_c(call.mpi, object)));
     }
-    if call.spec.activity.is_io() {
-        before.file = access::file_of(call, before.consumed.map(|(_, file)| file));
+    if call.spec().activity.is_io() {
+        before.file = access::file_of(&call.general(), before.consumed.map(|(_, file)| file));
     }
     let awaited = call.rank(Arg::Source).or(call.rank(Arg::Dest));
-    span.await_peer(before.group.zip(awaited).map_or(NO_PEER, |(group, rank)| group.world_rank(rank)));
+    span.await_peer(world_rank(before.group, awaited));
     before
 }
 
 #[inline(always)]
-fn record(call: &Call, span: &Span, before: Before) {
+fn record<const KNOWN: usize>(call: &Call<KNOWN>, span: &Span, before: Before) {
     let group = match before.consumed {
         Some((Object::Message, message)) => requests::update(requests::message_key(message), span.started(), |_| false)
             .and_then(|message| message.group),
@@ -84,48 +78,61 @@ fn record(call: &Call, span: &Span, before: Before) {
             objects::forget(object, handle);
             None
         }
-        None if before.group.is_none() && call.has(Arg::Comm) => objects::meet_comm(call.mpi, call.handle(Arg::Comm)),
+        None if before.group.is_none() && call.has(Arg::Comm) => {
+            let comm = call.handle(Arg::Comm);
+            match objects::known(span.thread, call.mpi, Object::Comm, comm) {
+                None => objects::meet_comm(call.mpi, comm),
+                known => known,
+            }
+        }
         None => before.group,
     };
-    let object = if call.spec.activity.is_io() { before.file } else { group.map_or(0, |group| group.number) };
+    let object = if call.spec().activity.is_io() { before.file } else { group.map_or(0, |group| group.number) };
     let sides = Sides { call, span, group, plain: Facts { object, ..Facts::NONE } };
     let has_request = call.has(Arg::NewRequest);
     // What the call's own record says, and what its request must remember if that is more.
-    let (facts, pending) = match call.spec.effect {
+    let (facts, pending) = match call.spec().effect {
         Effect::Send => (sides.sent(), None),
         Effect::Receive | Effect::Read if has_request => {
             let posted = sides.posted();
             (Facts { bytes_in: 0, ..posted }, Some(posted))
         }
         Effect::Receive => (sides.received(), None),
-        Effect::SendReceive => (sides.sent(), has_request.then(|| sides.posted())),
+        Effect::SendReceive => (sides.sent(), if has_request { Some(sides.posted()) } else { None }),
         Effect::Probe => (Facts { bytes_in: 0, ..sides.received() }, None),
-        Effect::Collective(pattern) => (collective::facts(&sides, pattern), None),
-        _ => (access::facts(&sides), None),
+        Effect::Collective(pattern) => (collective::facts(&sides.with(&call.general()), pattern), None),
+        _ => (access::facts(&sides.with(&call.general())), None),
     };
     if has_request {
         let request = follow_request(&sides, facts, pending);
-        let moved = if call.spec.is_persistent { Facts { bytes_out: 0, bytes_in: 0, ..facts } } else { facts };
+        let moved = if call.spec().is_persistent { Facts { bytes_out: 0, bytes_in: 0, ..facts } } else { facts };
         span.record(call.head, Facts { request, ..moved });
     } else {
         span.record(call.head, facts);
     }
-    if call.spec.effect == Effect::SendReceive && !has_request {
+    if call.spec().effect == Effect::SendReceive && !has_request {
         span.detail(Kind::Received, call.head, sides.received());
     }
-    follow_handles(&sides, before.file);
+    if KNOWN == GENERAL {
+        follow_handles(&sides, before.file);
+    }
 }
 
 /// A call that has succeeded, seen as what goes out and what comes in.
-pub struct Sides<'a> {
-    pub call: &'a Call,
+pub struct Sides<'a, const KNOWN: usize = GENERAL> {
+    pub call: &'a Call<KNOWN>,
     pub span: &'a Span,
     pub group: Option<&'static Group>,
     /// With the communicator or file alone.
     pub plain: Facts,
 }
 
-impl Sides<'_> {
+impl<'a, const KNOWN: usize> Sides<'a, KNOWN> {
+    #[inline(always)]
+    fn with(&self, call: &'a Call) -> Sides<'a> {
+        Sides { call, span: self.span, group: self.group, plain: self.plain }
+    }
+
     /// Of `count` and `datatype`. A call without a count moves one element.
     #[inline(always)]
     pub fn bytes(&self, count: Arg, datatype: Arg) -> u64 {
@@ -147,7 +154,7 @@ impl Sides<'_> {
 
     #[inline(always)]
     pub fn world_rank(&self, rank: Option<CommRank>) -> i32 {
-        self.group.zip(rank).map_or(NO_PEER, |(group, rank)| group.world_rank(rank))
+        world_rank(self.group, rank)
     }
 
     #[inline(always)]
@@ -183,7 +190,7 @@ impl Sides<'_> {
         let call = self.call;
         let tag = if call.has(Arg::RecvTag) { call.int(Arg::RecvTag).max(self.plain.tag) } else { self.plain.tag };
         // A message's status is exact, so its buffer need not be measured.
-        let bytes_in = if direction(call) == Direction::Receive && call.spec.effect == Effect::Receive {
+        let bytes_in = if direction(call) == Direction::Receive && call.spec().effect == Effect::Receive {
             u64::MAX
         } else {
             self.room()
@@ -201,16 +208,24 @@ impl Sides<'_> {
     }
 }
 
+#[inline(always)]
+fn world_rank(group: Option<&Group>, rank: Option<CommRank>) -> i32 {
+    match (group, rank) {
+        (Some(group), Some(rank)) => group.world_rank(rank),
+        _ => NO_PEER,
+    }
+}
+
 /// `facts` with the sender, tag and size in a message's status.
 #[inline(always)]
 pub fn arrived(status: Status, group: Option<&Group>, facts: Facts) -> Facts {
-    let peer = group.map_or(NO_PEER, |group| group.world_rank(status.source()));
+    let peer = world_rank(group, Some(status.source()));
     Facts { peer, tag: status.tag(), bytes_out: 0, bytes_in: status.bytes(), ..facts }
 }
 
 #[inline(always)]
-fn direction(call: &Call) -> Direction {
-    match call.spec.effect {
+fn direction<const KNOWN: usize>(call: &Call<KNOWN>) -> Direction {
+    match call.spec().effect {
         Effect::Send => Direction::Send,
         Effect::Receive if call.has(Arg::Partitions) => Direction::ReceiveAsPosted,
         // MPICH and its relatives leave stale words in the status of `MPI_Isendrecv`.
@@ -221,9 +236,9 @@ fn direction(call: &Call) -> Direction {
 }
 
 #[inline(always)]
-fn follow_request(sides: &Sides<'_>, facts: Facts, pending: Option<Facts>) -> u32 {
+fn follow_request<const KNOWN: usize>(sides: &Sides<'_, KNOWN>, facts: Facts, pending: Option<Facts>) -> u32 {
     let Sides { call, span, group, .. } = *sides;
-    let life = if call.spec.is_persistent { Life::Inactive } else { Life::Once };
+    let life = if call.spec().is_persistent { Life::Inactive } else { Life::Once };
     let request = Request {
         head: call.head,
         facts: pending.unwrap_or(facts),
@@ -241,7 +256,7 @@ fn follow_request(sides: &Sides<'_>, facts: Facts, pending: Option<Facts>) -> u3
 }
 
 #[inline(always)]
-fn follow_handles(sides: &Sides<'_>, file: u32) {
+fn follow_handles<const KNOWN: usize>(sides: &Sides<'_, KNOWN>, file: u32) {
     let Sides { call, span, group, plain } = *sides;
     let made = |arg, object| call.handle_at(arg, 0).to_c(call.mpi, object);
     if call.has(Arg::NewComm) {
