@@ -14,10 +14,20 @@ pub struct Instant(pub i64);
 
 static USE_COUNTER: AtomicBool = AtomicBool::new(false);
 
+pub fn uses_counter() -> bool {
+    USE_COUNTER.load(Relaxed)
+}
+
 impl Ticks {
     #[inline(always)]
     pub fn now() -> Self {
         if USE_COUNTER.load(Relaxed) { Self(counter::read()) } else { Self::from_system() }
+    }
+
+    /// As [`Ticks::now`], without its test if the caller knows that [`uses_counter`].
+    #[inline(always)]
+    pub fn read<const COUNTER: bool>() -> Self {
+        if COUNTER { Self(counter::read()) } else { Self::now() }
     }
 
     #[cold]
@@ -138,9 +148,18 @@ impl Scale {
     }
 
     #[inline(always)]
-    pub fn instant(&self, ticks: Ticks) -> Instant {
+    pub fn anchor(&self) -> Instant {
+        self.anchor.instant
+    }
+
+    #[inline(always)]
+    pub fn since_anchor(&self, ticks: Ticks) -> Nanos {
         let distance = (ticks.0.wrapping_sub(self.anchor.ticks.0) as i64) << 8;
-        Instant(self.anchor.instant.0.wrapping_add(((i128::from(distance) * i128::from(self.rate)) >> 64) as i64))
+        Nanos(((i128::from(distance) * i128::from(self.rate)) >> 64) as i64)
+    }
+
+    pub fn instant(&self, ticks: Ticks) -> Instant {
+        self.anchor().plus(self.since_anchor(ticks))
     }
 
     pub fn ticks_in(&self, duration: Nanos) -> u64 {

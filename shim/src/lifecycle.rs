@@ -1,6 +1,6 @@
 //! The state of the library in this process.
 
-use crate::clock::Instant;
+use crate::clock::{Instant, uses_counter};
 use rankfold_settings::{SettingError, Settings};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
@@ -35,7 +35,26 @@ impl Phase {
     /// Phases only move forward, so a failure is never undone.
     pub fn enter(self) {
         PHASE.fetch_max(self as u8, Relaxed);
+        let gate = if self == Self::Recording && uses_counter() {
+            OPEN
+        } else if self < Self::Recording {
+            0
+        } else {
+            SHUT
+        };
+        GATE.fetch_max(gate, Relaxed);
     }
+}
+
+/// 0, then perhaps [`OPEN`], then [`SHUT`] for good.
+static GATE: AtomicU8 = AtomicU8::new(0);
+const OPEN: u8 = 1;
+const SHUT: u8 = 2;
+
+/// One test for all that the frequent calls' handlers assume: MPI is recorded, by the counter.
+#[inline(always)]
+pub fn records_mpi_by_counter() -> bool {
+    GATE.load(Relaxed) == OPEN
 }
 
 #[inline(always)]

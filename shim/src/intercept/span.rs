@@ -68,14 +68,20 @@ impl Span {
     /// Makes the real call. If it unwinds, the call is recorded and the span left.
     #[inline(always)]
     pub fn time<T>(&mut self, head: Head, binding: Binding, real: impl FnOnce() -> T) -> T {
-        self.start = Ticks::now();
+        self.time_by::<false, T>(head, binding, real)
+    }
+
+    /// As [`Span::time`]. `COUNTER` says that the processor's counter is known to be the clock.
+    #[inline(always)]
+    pub fn time_by<const COUNTER: bool, T>(&mut self, head: Head, binding: Binding, real: impl FnOnce() -> T) -> T {
+        self.start = Ticks::read::<COUNTER>();
         if !self.is_nested() {
             self.thread.slot().begin_call(head, self.start);
         }
         let on_unwind = OnUnwind { thread: self.thread, outer: self.outer, head, start: self.start };
         self.thread.set_state(State::in_call(self.stack, binding));
         let result = real();
-        self.end = Ticks::now();
+        self.end = Ticks::read::<COUNTER>();
         self.thread.set_state(State::OWN);
         std::mem::forget(on_unwind);
         result
@@ -191,5 +197,40 @@ impl Drop for OnUnwind {
             span.leave();
         }
         leave(self.thread, self.outer, self.head, self.start);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::ALLOCATIONS;
+    use rankfold_reducer::calls::{Activity, CallId};
+
+    #[test]
+    fn a_call_allocates_nothing_unless_it_drains_the_ring() {
+        crate::clock::start();
+        let head = |step: usize| Head::new(0x1000 + step / 8 % 3, CallId(9), Activity::PointToPoint);
+        let (mut undrained, mut drains_that_allocated) = (0, 0);
+        for step in 0..20_000 {
+            let ring = &Thread::current().expect("a thread is adopted at its first call").slot().ring;
+            let (allocations, consumed) = (ALLOCATIONS.get(), ring.waiting().start);
+            let mut span = Span::enter(!7).expect("the thread is in no call");
+            span.time(head(step), Binding::C, || ());
+            if step % 8 < 3 {
+                span.record_failed_poll(head(step), || head(step));
+            } else {
+                span.record(head(step), Facts { bytes_out: step as u64, ..Facts::NONE });
+                span.detail(Kind::SendDone, head(step), Facts::NONE);
+            }
+            span.leave();
+            if ring.waiting().start == consumed {
+                assert_eq!(ALLOCATIONS.get(), allocations, "call {step} allocated");
+                undrained += 1;
+            } else {
+                drains_that_allocated += usize::from(ALLOCATIONS.get() > allocations);
+            }
+        }
+        assert!(undrained > 19_000, "only {undrained} calls left the ring alone");
+        assert!(drains_that_allocated > 0, "the allocator counts nothing");
     }
 }

@@ -11,8 +11,7 @@ use crate::clock::{Instant, Scale};
 use crate::record::ring::Ring;
 use crate::record::{Facts, Head, Key};
 use hashbrown::HashTable;
-use rankfold_archive::chunk::{Chunk, Kind, NO_TAG, OVERFLOW, Row, Shape};
-use rankfold_archive::totals::Histogram;
+use rankfold_archive::chunk::{Chunk, Kind, NO_TAG, OVERFLOW, Shape};
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::units::Nanos;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -49,7 +48,7 @@ pub struct Tally {
     /// The quick loop adds here: these times lie in the batch's window, which does not have them yet.
     pub time: Nanos,
     pub gap: Nanos,
-    /// By [`Histogram::bucket`].
+    /// By `Histogram::bucket`.
     pub durations: [u64; 64],
     /// Times that the windows were given one by one.
     pub other_time: Nanos,
@@ -139,8 +138,9 @@ impl Batch {
         let room = (self.max_rows.saturating_sub(self.chunk.rows.len()) as u64).min(waiting.end - position);
         let end = position + room;
         while position < end && !self.is_empty() {
+            let before = position;
             position = self.append_predicted::<LIST>(ring, position..end, bounds, busy);
-            if position == end || !self.learn(ring.get(position).key) {
+            if position == end || !(self.learn(ring.get(position).key) || position > before) {
                 break;
             }
         }
@@ -165,21 +165,21 @@ impl Batch {
         busy: &mut Vec<Busy>,
     ) -> u64 {
         let (entries, tallies, rows) = (&mut self.entries[..], &mut self.tallies[..], &mut self.chunk.rows);
-        let (scale, window_end, cells) = (*bounds.scale, bounds.end, ring.cells());
-        let (mut cursor, mut last, mut from) = (*bounds.cursor, self.last, self.from);
-        let mut next = entries[last].next;
-        let mut position = waiting.start;
-        let known_rows = rows.len();
-        rows.resize(known_rows + (waiting.end - waiting.start) as usize, Row::default());
-        for row in &mut rows[known_rows..] {
-            let Some(entry) = entries.get_mut(usize::from(next)) else { break };
-            let record = cells.get(position);
-            if !entry.key.matches(&record.key) {
+        // Times are counted from the scale's anchor here, which saves an addition for each.
+        let (scale, anchor) = (*bounds.scale, bounds.scale.anchor());
+        let (mut cursor, window_end) = (bounds.cursor.since(anchor).0, bounds.end.0.saturating_sub(anchor.0));
+        let mut next = entries[self.last].next;
+        let cells = ring.cells_in_a_row(waiting.clone());
+        rows.reserve(cells.len());
+        let mut appended = 0;
+        for (cell, row) in cells.iter().zip(rows.spare_capacity_mut()) {
+            let Some(entry) = entries.get_mut(usize::from(next)).filter(|entry| cell.has_key(&entry.key)) else {
                 break;
-            }
+            };
             if entry.way == Way::Call {
-                let (start, end) = (scale.instant(record.start), scale.instant(record.end));
-                let (gap, duration) = (start.since(cursor).0 as u64, end.since(start).0 as u64);
+                let (start, end) = cell.times();
+                let (start, end) = (scale.since_anchor(start).0, scale.since_anchor(end).0);
+                let (gap, duration) = (start.wrapping_sub(cursor) as u64, end.wrapping_sub(start) as u64);
                 // As unsigned numbers, negative times fail this test too.
                 if (gap | duration) >= u64::from(OVERFLOW) || end >= window_end {
                     break;
@@ -187,31 +187,39 @@ impl Batch {
                 let Some(tally) = tallies.get_mut(entry.tally as usize) else { break };
                 tally.time.0 = tally.time.0.wrapping_add(duration as i64);
                 tally.gap.0 = tally.gap.0.wrapping_add(gap as i64);
-                tally.durations[usize::from(Histogram::bucket(duration))] += 1;
+                // This is `Histogram::bucket`, without its branch for 0.
+                tally.durations[(2 * duration + 1).ilog2() as usize] += 1;
                 if LIST {
+                    let [start, end] = [start, end].map(|time| Instant(anchor.0.wrapping_add(time)));
                     busy.push(Busy { start, end, occupation: entry.occupation });
                 }
-                *row = [next, gap as u16, duration as u16];
-                (cursor, from) = (end, entry.key.0[0] as usize);
+                row.write([next, gap as u16, duration as u16]);
+                cursor = end;
             } else if entry.way == Way::Detail {
-                row[0] = next;
+                row.write([next, 0, 0]);
             } else {
                 break;
             }
             entry.count += 1;
-            (last, next) = (usize::from(next), entry.next);
-            position += 1;
+            next = entry.next;
+            appended += 1;
         }
-        rows.truncate(known_rows + (position - waiting.start) as usize);
-        (*bounds.cursor, self.last, self.from) = (cursor, last, Head(from as u64).address());
-        position
+        // SAFETY: the loop wrote that many rows of the spare capacity.
+        unsafe { rows.set_len(rows.len() + appended) };
+        if let Some([last, ..]) = rows.last().filter(|_| appended > 0) {
+            self.last = usize::from(*last);
+            let entry = &entries[self.last];
+            self.from = if entry.way == Way::Call { entry.key.head().address() } else { entry.from };
+        }
+        *bounds.cursor = Instant(anchor.0.wrapping_add(cursor));
+        waiting.start + appended as u64
     }
 
     /// Also makes the entry the one predicted after the last.
     fn find_or_add(&mut self, key: Key) -> usize {
         let (from, entries) = (self.from, &self.entries);
         let hash_of =
-            |from: usize, key: &Key| key.0.iter().fold(from as u64, |hash, word| FxBuildHasher.hash_one(hash ^ word));
+            |from: usize, key: &Key| FxBuildHasher.hash_one((from, key.0[0], key.0[1], key.0[2], key.0[3], key.0[4]));
         let hash = hash_of(from, &key);
         let is_it =
             |index: &u16| entries[usize::from(*index)].key.matches(&key) && entries[usize::from(*index)].from == from;

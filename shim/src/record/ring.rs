@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 #[derive(Default)]
 #[repr(align(64))]
-struct Cell([AtomicU64; 7]);
+pub struct Cell([AtomicU64; 7]);
 
 const _: () = assert!(cfg!(loom) || size_of::<Cell>() == 64);
 
@@ -32,15 +32,21 @@ impl Ring {
     }
 
     #[inline(always)]
-    pub fn cells(&self) -> Cells<'_> {
-        Cells(&self.cells)
+    fn index(&self, position: u64) -> usize {
+        position as usize & (self.cells.len() - 1)
+    }
+
+    #[inline(always)]
+    fn cell(&self, position: u64) -> &Cell {
+        // SAFETY: the length is a power of two, so the mask gives an index below it.
+        unsafe { self.cells.get_unchecked(self.index(position)) }
     }
 
     /// For the producer, which must stay below [`Ring::full_at`]. Returns the new [`Ring::pushed`].
     #[inline(always)]
     pub fn push(&self, record: Record) -> u64 {
         let position = self.pushed.load(Relaxed);
-        let [start, end, key @ ..] = self.cells().at(position);
+        let [start, end, key @ ..] = &self.cell(position).0;
         start.store(record.start.0, Relaxed);
         end.store(record.end.0, Relaxed);
         for (word, value) in key.iter().zip(record.key.0) {
@@ -69,7 +75,16 @@ impl Ring {
     }
 
     pub fn get(&self, position: u64) -> Record {
-        self.cells().get(position)
+        let cell = self.cell(position);
+        let (start, end) = cell.times();
+        Record { start, end, key: Key(std::array::from_fn(|index| cell.0[2 + index].load(Relaxed))) }
+    }
+
+    /// The cells of `positions`, up to where the ring wraps around.
+    #[inline(always)]
+    pub fn cells_in_a_row(&self, positions: std::ops::Range<u64>) -> &[Cell] {
+        let rest = &self.cells[self.index(positions.start)..];
+        &rest[..rest.len().min((positions.end - positions.start) as usize)]
     }
 
     /// For the consumer: gives back the cells before `position`.
@@ -79,24 +94,16 @@ impl Ring {
     }
 }
 
-/// A ring's cells, which a loop can keep in registers.
-#[derive(Clone, Copy)]
-pub struct Cells<'a>(&'a [Cell]);
-
-impl<'a> Cells<'a> {
+impl Cell {
     #[inline(always)]
-    fn at(self, position: u64) -> &'a [AtomicU64; 7] {
-        // SAFETY: the length is a power of two, so the mask gives an index below it.
-        unsafe { &self.0.get_unchecked(position as usize & (self.0.len() - 1)).0 }
+    pub fn times(&self) -> (Ticks, Ticks) {
+        (Ticks(self.0[0].load(Relaxed)), Ticks(self.0[1].load(Relaxed)))
     }
 
+    /// Word by word, so that a loop needs one register for it.
     #[inline(always)]
-    pub fn get(self, position: u64) -> Record {
-        let [start, end, a, b, c, d, e] = self.at(position);
-        Record {
-            start: Ticks(start.load(Relaxed)),
-            end: Ticks(end.load(Relaxed)),
-            key: Key([a.load(Relaxed), b.load(Relaxed), c.load(Relaxed), d.load(Relaxed), e.load(Relaxed)]),
-        }
+    pub fn has_key(&self, key: &Key) -> bool {
+        let is = |index: usize| self.0[2 + index].load(Relaxed) == key.0[index];
+        is(0) && is(1) && is(2) && is(3) && is(4)
     }
 }

@@ -190,13 +190,20 @@ impl<const KNOWN: usize> Call<KNOWN> {
             self.words[position] = &raw mut own_error as usize;
         }
         let (arguments, real) = (Arguments { words: self.words, count: self.form().words(self.spec()) }, self.real);
+        let (head, binding) = (self.head, self.form().binding());
         // SAFETY: the arguments are the program's, or stand in for ones that it left out.
-        let returned = span.time(
-            self.head,
-            self.form().binding(),
-            #[inline(always)]
-            move || unsafe { arguments.call(real) },
-        );
+        let returned = unsafe {
+            if KNOWN == GENERAL {
+                span.time(head, binding, move || arguments.call(real))
+            } else {
+                span.time_by::<true, _>(
+                    head,
+                    binding,
+                    #[inline(always)]
+                    move || arguments.call(real),
+                )
+            }
+        };
         let code = if self.form().is_fortran() { read(self.words[position], 0) } else { returned as c_int };
         (returned, code == SUCCESS)
     }

@@ -73,7 +73,7 @@ const fn specialisation(call: MpiCall, form: Form) -> usize {
 handler! {
     fn handle<const KNOWN: usize>(incoming) {
         let real = Entry(incoming.key).known_real();
-        if KNOWN != GENERAL && real != 0 && lifecycle::records_mpi() && let Some(mpi) = Mpi::get() {
+        if KNOWN != GENERAL && real != 0 && lifecycle::records_mpi_by_counter() && let Some(mpi) = Mpi::get() {
             let (id, spec, form) = (Call::<KNOWN>::ID, Call::<KNOWN>::SPEC, Call::<KNOWN>::FORM);
             if let Some(span) = Span::enter_outermost(incoming.stack) {
                 // SAFETY: the stub of this call jumped here.
