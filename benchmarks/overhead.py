@@ -1,0 +1,206 @@
+#!/usr/bin/env python3
+"""Measures what rankfold and its peers add to a job, all interleaved in one run, with Open MPI.
+
+Build first with `cargo build --release`. EZTrace is measured if it is installed.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+RELEASE = HERE.parent / "target" / "release"
+BALANCE_INPUT = Path("/usr/share/lammps/examples/balance/in.balance")
+LAUNCH_VARIABLES = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMP_NUM_THREADS": "1",
+}
+CALL_CASES = {
+    "send": "MPI_Send to MPI_PROC_NULL",
+    "exchange": "Irecv + Isend + Waitall, each",
+    "fortran": "the same from Fortran",
+    "new-tags": "the same, every tag new",
+    "iprobe": "unsuccessful MPI_Iprobe",
+    "test": "unsuccessful MPI_Test",
+    "pwrite": "pwrite",
+    "one-thread": "MPI_Send, THREAD_MULTIPLE",
+    "two-threads": "the same on two threads at once",
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A way to start a rank: the words before the program."""
+
+    name: str
+    prefix: tuple[str, ...] = ()
+    # Slow tools get fewer batches, or their traces would fill the disk.
+    batches: int = 5
+
+
+@dataclass
+class Outcome:
+    output: str
+    report: dict[str, Any] = field(default_factory=dict)
+
+    def number(self, pattern: str = r"result ([\d.]+)") -> float:
+        found = re.search(pattern, self.output)
+        if not found:
+            sys.exit(f"the job printed no result:\n{self.output}")
+        return float(found[1])
+
+
+BARE = Tool("bare", batches=40)
+
+
+def rankfold_tool(library: Path, trace: str) -> Tool:
+    variables = (f"LD_PRELOAD={library}", "RANKFOLD_OUTPUT=run", f"RANKFOLD_TRACE={trace}")
+    return Tool("rankfold", ("env", *variables), batches=40)
+
+
+def launch(tool: Tool, ranks: int, command: list[str]) -> Outcome:
+    # A lone rank is not bound, so that its threads have both cores.
+    binding = ["--bind-to", "none"] if ranks == 1 else []
+    words = ["mpirun.openmpi", "--oversubscribe", *binding, "-n", str(ranks), *tool.prefix, *command]
+    with tempfile.TemporaryDirectory() as directory:
+        variables = {**os.environ, **LAUNCH_VARIABLES}
+        job = subprocess.run(words, cwd=directory, env=variables, capture_output=True, text=True, timeout=600)
+        if job.returncode != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{job.stdout}{job.stderr}")
+        if tool.name != "rankfold":
+            return Outcome(job.stdout + job.stderr)
+        report = json.loads(subprocess.check_output([RELEASE / "rankfold", "report", "--json", f"{directory}/run"]))
+        if report["trace"]["events_lost"] or not report["complete"]:
+            sys.exit(f"{' '.join(words)} lost events, so its time would flatter rankfold")
+        return Outcome(job.stdout + job.stderr, report)
+
+
+def compile_program(compiler: str, source: str, into: Path) -> str:
+    program = into / source.replace(".", "_")
+    subprocess.run([compiler, "-O2", "-Wall", "-Werror", "-pthread", HERE / source, "-o", program], check=True)
+    return str(program)
+
+
+def spread(values: list[float], digits: int = 1) -> str:
+    """The median, with the lower and upper quartile."""
+    low, middle, high = statistics.quantiles(values, n=4, method="inclusive")
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def print_table(title: str, rows: list[list[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def measure_calls(tools: list[Tool], cases: list[str], rounds: int, scratch: Path) -> None:
+    in_c = compile_program("mpicc.openmpi", "calls.c", scratch)
+    in_fortran = compile_program("mpif90.openmpi", "calls.f90", scratch)
+
+    def run(tool: Tool, case: str) -> Outcome:
+        return launch(tool, 1, [in_fortran if case == "fortran" else in_c, case, str(tool.batches)])
+
+    clock: list[float] = []
+    added: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for _ in range(rounds):
+        clock.append(run(BARE, "clock").number() - run(BARE, "send").number())
+        for case in cases:
+            bare = run(BARE, case).number()
+            for tool in tools:
+                # The peers are MPI tools, and not all of them may be called by several threads.
+                if tool.name == "rankfold" or case not in ("pwrite", "one-thread", "two-threads"):
+                    outcome = run(tool, case)
+                    added[case, tool.name].append(outcome.number() - bare)
+                    if outcome.report:
+                        background = outcome.report["cost"]["background_seconds"] * 1e9
+                        added[case, "background"].append(background / outcome.report["trace"]["events_seen"])
+
+    rows = [["call", "rankfold", "in clock pairs", "its background thread"]]
+    rows[0] += [heading for tool in tools[1:] for heading in (tool.name, "times rankfold")]
+    for case in cases:
+        own = statistics.median(added[case, "rankfold"])
+        row = [CALL_CASES[case], spread(added[case, "rankfold"]), f"{own / statistics.median(clock):.2f}"]
+        row.append(f"{statistics.median(added[case, 'background']):.1f}")
+        for tool in tools[1:]:
+            theirs = added[case, tool.name]
+            row += [spread(theirs, 0), f"{statistics.median(theirs) / own:.1f}"] if theirs else ["", ""]
+        rows.append(row)
+    print_table(f"Nanoseconds added to a call. A pair of clock reads adds {spread(clock)}.", rows)
+
+
+def measure_lammps(tools: list[Tool], rounds: int) -> None:
+    command = ["/usr/bin/time", "-f", "peak %M", "lmp", "-in", str(BALANCE_INPUT), "-log", "none"]
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    for _ in range(rounds):
+        for tool in (BARE, *tools):
+            # The tool goes between `time` and the program, so that only the rank is measured.
+            outcomes[tool.name].append(launch(Tool(tool.name, (*command[:3], *tool.prefix)), 2, command[3:]))
+
+    def loop_times(name: str) -> list[float]:
+        return [outcome.number(r"Loop time of ([\d.]+)") for outcome in outcomes[name]]
+
+    def peak_mib(name: str) -> float:
+        peaks = [max(map(int, re.findall(r"peak (\d+)", outcome.output))) for outcome in outcomes[name]]
+        return statistics.median(peaks) / 1024
+
+    rows = [["tool", "loop seconds", "times bare, round by round", "MiB added to the larger rank"]]
+    for name in outcomes:
+        ratios = [mine / bare for mine, bare in zip(loop_times(name), loop_times("bare"))]
+        rows.append([name, spread(loop_times(name), 3), spread(ratios, 3), f"{peak_mib(name) - peak_mib('bare'):.1f}"])
+    trace = outcomes["rankfold"][0].report["trace"]
+    size = f"{trace['events_kept']:,} events in {trace['bytes'] / trace['events_kept']:.2f} bytes each"
+    print_table(f"LAMMPS in.balance on 2 ranks. rankfold's whole trace has {size}.", rows)
+
+
+def measure_ends(tool: Tool, sizes: list[int], rounds: int, scratch: Path) -> None:
+    program = compile_program("mpicc.openmpi", "ends.c", scratch)
+    rows = [["ranks", "bare", "with rankfold", "added, round by round"]]
+    for ranks in sizes:
+        repeats = range(rounds * 3 if ranks <= 8 else 2)
+        pairs = [[launch(each, ranks, [program]).number() for each in (BARE, tool)] for _ in repeats]
+        columns = ([bare for bare, _ in pairs], [mine for _, mine in pairs], [mine - bare for bare, mine in pairs])
+        rows.append([str(ranks), *map(spread, columns)])
+    print_table("Milliseconds in MPI_Init and MPI_Finalize on rank 0, the summary included.", rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["calls", "lammps", "ends"], help="calls, lammps or ends")
+    parser.add_argument("--rounds", type=int, default=7, help="how often each job is run; at least 2")
+    parser.add_argument("--cases", nargs="+", choices=CALL_CASES, default=list(CALL_CASES))
+    parser.add_argument("--ranks", nargs="+", type=int, default=[2, 8, 32, 128], help="the sizes for `ends`")
+    parser.add_argument("--library", type=Path, default=RELEASE / "librankfold.so")
+    parser.add_argument("--peer", type=Path, action="append", default=[], help="another tool's library to preload")
+    parser.add_argument("--no-eztrace", action="store_true")
+    options = parser.parse_args()
+
+    library = options.library.resolve()
+    tools = [rankfold_tool(library, "all")]
+    if shutil.which("eztrace") and not options.no_eztrace:
+        tools.append(Tool("EZTrace", ("eztrace", "-t", "openmpi")))
+    tools += [Tool(peer.stem, ("env", f"LD_PRELOAD={peer.resolve()}")) for peer in options.peer]
+
+    print(f"Medians, with the quartiles in brackets, of {options.rounds} rounds.")
+    with tempfile.TemporaryDirectory() as scratch:
+        if "calls" in options.parts:
+            measure_calls(tools, options.cases, options.rounds, Path(scratch))
+        if "lammps" in options.parts:
+            measure_lammps(tools, options.rounds)
+        if "ends" in options.parts:
+            measure_ends(rankfold_tool(library, "representatives"), options.ranks, options.rounds, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
