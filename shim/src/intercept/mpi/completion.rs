@@ -299,8 +299,8 @@ fn record_free(call: &Call, span: &Span, handle: Handle, arrival: Option<StatusS
         return;
     };
     match &arrival {
-        // SAFETY: the space holds a status.
         Some(space) => {
+            // SAFETY: the space holds a status.
             record_done(span, request, unsafe { Status::at(call.mpi, std::ptr::from_ref(space) as usize, 0) })
         }
         None => span.detail(Kind::Abandoned, request.head, without_bytes(&request)),

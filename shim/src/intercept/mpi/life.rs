@@ -46,8 +46,8 @@ struct Milepost<'a> {
 /// `incoming` is a call of `entry`, and `real` the function that it was meant for.
 pub unsafe fn perform(milestone: Milestone, entry: Entry, incoming: &Incoming, real: usize) -> usize {
     // SAFETY: by this function's contract.
-    let call =
-        Milepost { entry, incoming, arguments: unsafe { incoming.arguments(entry.form().words(entry.spec())) }, real };
+    let arguments = unsafe { incoming.arguments(entry.form().words(entry.spec())) };
+    let call = Milepost { entry, incoming, arguments, real };
     match milestone {
         Milestone::Init | Milestone::SessionInit if !HAS_BEGUN.swap(true, Relaxed) => begin(call, milestone),
         Milestone::Init | Milestone::SessionInit => call.recorded(|| {

@@ -60,6 +60,7 @@ pub fn was_left(outer: usize, inner: usize) -> bool {
     const GO_ON: c_int = 0;
     const STOP: c_int = 4;
 
+    #[repr(C)]
     struct Walk {
         outer: usize,
         inner: usize,
