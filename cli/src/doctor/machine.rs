@@ -9,16 +9,14 @@ use std::{env, fs};
 const SHARED: [&str; 12] =
     ["nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs", "dvs", "cifs", "pvfs2", "fuse.glusterfs"];
 
+/// By the library's rule: the kernel offers the TSC as a clock source only while it finds it stable.
 pub fn clock() -> Check {
-    let source = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    let source = source.as_deref().map_or("unknown", str::trim);
-    let processor = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let has = |flag| processor.split_whitespace().any(|word| word == flag);
-    if cfg!(target_arch = "aarch64") || (has("constant_tsc") && has("nonstop_tsc")) {
-        Check::Fine(format!("the processor's counter runs at a constant rate (the kernel's clock source is {source})"))
+    let sources = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+    if cfg!(target_arch = "aarch64") || sources.unwrap_or_default().split_whitespace().any(|source| source == "tsc") {
+        Check::Fine("the processor's counter is stable, and calls are timed by it".to_owned())
     } else {
         Check::Note(
-            format!("the processor's counter is not invariant (the kernel's clock source is {source})"),
+            "the kernel does not vouch for the processor's counter, so calls are timed by clock_gettime".to_owned(),
             "Times stay right, but each call costs more. In a virtual machine, ask for an invariant TSC.",
         )
     }

@@ -1,5 +1,6 @@
 //! `mpirun rankfold run ...`: becomes the program, so that its launcher sees it as it would alone.
 
+use super::abort::abort_job;
 use super::directory::{self, holds_run};
 use super::environment::{set_preload, set_settings};
 use super::signals::{self, SignalSet};
@@ -76,16 +77,6 @@ fn check_unused_unless_late(output: &Path) -> Result<()> {
     }
     sleep(ROOT_PATIENCE);
     Ok(())
-}
-
-/// Hydra lets the other ranks wait for ever for one that exits before `MPI_Init`, unless it aborts by PMI.
-fn abort_job() {
-    let Some(launcher) = env::var("PMI_FD").ok().and_then(|descriptor| descriptor.parse().ok()) else { return };
-    // An abort can overtake the message that explains it.
-    sleep(Duration::from_millis(100));
-    let request = b"cmd=abort exitcode=1\n";
-    // SAFETY: the buffer is valid for its length, and `send` refuses a descriptor that is no socket.
-    unsafe { libc::send(launcher, request.as_ptr().cast(), request.len(), libc::MSG_NOSIGNAL) };
 }
 
 /// Leaves a process that lives until the run appears, and speaks up if this one ends first.

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod directory;
 
+mod abort;
 mod around;
 mod command_line;
 mod environment;

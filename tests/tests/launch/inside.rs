@@ -1,6 +1,6 @@
 //! `rankfold run` inside a launcher.
 
-use crate::{around_script, entries, messages, sends};
+use crate::{around_script, entries, messages, sends, write_script};
 use rankfold_tests::{Job, Launch, Mpi, rankfold_path};
 use std::fs;
 
@@ -64,4 +64,15 @@ fn a_launcher_typed_in_a_shell_that_slurm_started_is_still_supervised() {
     let job = mpi.job(1, "printenv").arg("RANKFOLD_SUPERVISOR").launch(Launch::Around);
     let job = job.envs(&[("SLURM_STEP_ID", "0"), ("SLURM_PROCID", "0")]).run();
     assert!(job.stdout.contains("/run/.supervisor-"));
+}
+
+#[test]
+fn a_task_of_srun_that_refuses_cancels_its_step_but_never_an_interactive_shell() {
+    let task = r#"PATH=$PWD:$PATH SLURM_TASK_PID=$$ exec "$0" run --trace some true"#;
+    let step = [("SLURM_JOB_ID", "41"), ("SLURM_STEP_ID", "2"), ("SLURM_PROCID", "0"), ("SLURM_STEP_NUM_TASKS", "4")];
+    for (terminal, expected) in [(&[][..], "cancel 41.2\n"), (&[("SLURM_PTY_PORT", "1")], "")] {
+        let job = Job::command("sh").args(["-c", task]).arg(rankfold_path()).envs(&step).envs(terminal);
+        write_script(&job.directory().join("scancel"), "echo cancel $*");
+        assert_eq!(job.finish().stdout, expected);
+    }
 }
