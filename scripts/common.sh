@@ -61,7 +61,7 @@ install_packages() {
 need_mpi() {
     local wanted=()
     have cc || wanted+=(gcc libc6-dev)
-    have mpicc || wanted+=(gcc libc6-dev libopenmpi-dev openmpi-bin)
+    have mpicc || wanted=(gcc libc6-dev libopenmpi-dev openmpi-bin)
     install_packages "${wanted[@]}" || die "a C compiler and an MPI are needed; on a cluster, load their modules"
 }
 
