@@ -1,5 +1,5 @@
 /* The last rank is absent: it computes, or with the argument "parked" it sits in one MPI_Recv. The
- * others make as many sends as the second argument says, each with its own tag, and go on making
+ * others make as many broadcasts as the second argument says, and go on making
  * reductions. Once the file "return" exists the last rank joins them, and once "finish" does all end. */
 #include "footprint.h"
 #include <fcntl.h>
@@ -16,12 +16,10 @@ int main(int argc, char **argv) {
     MPI_Comm present;
     MPI_Init(&argc, &argv);
     int rank = world_rank(), last = world_size() - 1, is_parked = strcmp(argv[1], "parked") == 0;
-    long sends = (long)number_argument(argc, argv, 2, 0), reductions = 0;
+    long calls = (long)number_argument(argc, argv, 2, 0), reductions = 0;
     MPI_Comm_split(MPI_COMM_WORLD, rank == last, 0, &present); /* @split */
     if (rank != last) {
-        unsigned seed = 1;
-        for (long count = 0; count < sends; count++)
-            MPI_Send(NULL, 0, MPI_BYTE, MPI_PROC_NULL, rand_r(&seed) % 32000, MPI_COMM_WORLD);
+        flood(calls);
         if (rank == 0) puts("sent"), fflush(stdout);
         do reductions++;
         while (!root_finds("return", present));
@@ -36,6 +34,7 @@ int main(int argc, char **argv) {
     while (!root_finds("finish", MPI_COMM_WORLD));
     MPI_Comm_free(&present);
     MPI_Finalize();
-    printf("reductions %ld\npeak %ld\n", reductions, peak_bytes());
+    printf("reductions %ld\n", reductions);
+    print_peak();
     return 0;
 }

@@ -24,6 +24,6 @@ int main(int argc, char **argv) {
         for (int which = 0; which < width; which++) pthread_join(threads[which], NULL);
     }
     MPI_Finalize();
-    printf("peak %ld\n", peak_bytes());
+    print_peak();
     return 0;
 }

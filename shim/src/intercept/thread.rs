@@ -191,18 +191,13 @@ impl Thread {
             let slot = self.slot();
             slot.close_polls();
             let mut ledger = self.account.ledger();
+            let listed_before = ledger.busy_times();
             ledger.drain(slot);
-            let (scale, busy_times) = (ledger.scale, ledger.busy_times());
+            let (scale, newly_listed) = (ledger.scale, ledger.busy_times() - listed_before);
             drop(ledger);
             self.drain_at.set(slot.ring.full_at() - RING_RESERVE);
 
-            let limit = threads::busy_times_for_each();
-            if busy_times > limit
-                && let Some(mut rank) =
-                    if busy_times > 4 * limit { RankLedger::within(100) } else { RankLedger::if_free() }
-            {
-                rank.sweep();
-            }
+            RankLedger::sweep_if_due(newly_listed);
             if work.is_after_mpi_call {
                 keep::packing::help_if_behind();
                 if self.is_due(work.since) {

@@ -8,7 +8,7 @@ use crate::clock::Instant;
 use crate::hold::{self, backlog};
 use crate::ledger::definitions::{self, Progress};
 use crate::ledger::grid::Grid;
-use crate::ledger::rank::RankLedger;
+use crate::ledger::rank::{RankLedger, Snapshot};
 use rankfold_archive::paths;
 use rankfold_archive::records::{Ending, Record, Status};
 use rankfold_reducer::units::{Nanos, WindowNumber};
@@ -92,20 +92,26 @@ impl StatusFile {
     }
 
     pub fn write(&mut self, packer: &mut Packer, grid: &Grid) {
+        // If another thread is closing a window for so long, the next round tries again.
+        let Some(snapshot) = RankLedger::within(500).map(|mut ledger| ledger.snapshot()) else { return };
         let now = Instant::now();
         let is_idle = Waits::at(now, grid).idle.is_some();
         self.written = Some(Written { known_until: grid.window_at(now).next(), is_idle });
         self.last_write = Some(now);
-        let contents = contents(packer, self.identity, grid, is_idle);
+        let contents = contents(packer, self.identity, grid, snapshot, is_idle);
         if let Err(error) = contents.and_then(|contents| replace(self.run, &self.path, &contents)) {
             note_failure(self.run, &error);
         }
     }
 }
 
-fn contents(packer: &mut Packer, identity: &Identity, grid: &Grid, is_idle: bool) -> io::Result<Vec<u8>> {
-    let ledger = RankLedger::within(500).ok_or_else(|| io::Error::other("a thread stopped while it closed a window"));
-    let mut snapshot = ledger?.snapshot();
+fn contents(
+    packer: &mut Packer,
+    identity: &Identity,
+    grid: &Grid,
+    mut snapshot: Snapshot,
+    is_idle: bool,
+) -> io::Result<Vec<u8>> {
     let (now, ending) = (Instant::now(), errands::ending());
     identity.complete(&mut snapshot.totals, (ending == Some(Ending::Finalized)).then_some(now));
 

@@ -9,17 +9,24 @@ use super::threads::{self, Account};
 use super::{definitions, totals};
 use crate::clock::Instant;
 use crate::hold::backlog;
-use crate::wait::lock_within;
+use crate::wait::{lock_within, wait_until};
 use rankfold_archive::records::ThreadStatus;
 use rankfold_archive::totals::{RankTotals, RegionTotals, ThreadTotals};
-use rankfold_reducer::units::WindowNumber;
+use rankfold_reducer::units::{Nanos, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 /// A thread that holds its ledger longer has crashed or is not being run. What it has then goes
 /// into a later window.
 const PATIENCE_MILLIS: u32 = 250;
+
+/// How many busy times all threads together have listed since the last sweep began, and may list.
+static LISTED: AtomicUsize = AtomicUsize::new(0);
+const MOST_LISTED: usize = 16_384;
+/// Shorter lists are merged into the sweep together, because a merge takes as long for any length.
+const SHORT_LIST: usize = 64;
 
 #[derive(Default)]
 pub struct RankLedger {
@@ -74,9 +81,18 @@ impl RankLedger {
         }
     }
 
-    /// Sweeps the threads' lists of busy times, to free them.
-    pub fn sweep(&mut self) {
-        self.settle(Instant::now(), |_, _| {});
+    /// Sweeps the threads' lists of busy times, to free them, if `newly_listed` more make them long
+    /// enough. A thread that outruns another's sweep waits for it, which bounds the memory.
+    pub fn sweep_if_due(newly_listed: usize) {
+        if newly_listed == 0 || LISTED.fetch_add(newly_listed, Relaxed) < MOST_LISTED / 2 {
+            return;
+        }
+        wait_until(Nanos::from_millis(5_000), || {
+            if let Some(mut ledger) = Self::if_free().filter(|_| LISTED.load(Relaxed) >= MOST_LISTED / 2) {
+                ledger.settle(Instant::now(), |_, _| {});
+            }
+            LISTED.load(Relaxed) < MOST_LISTED
+        });
     }
 
     /// Closes every window that has ended by `now`, and puts it in the backlog.
@@ -105,7 +121,9 @@ impl RankLedger {
 
     /// Brings every thread up to `until`, lets `visit` see it, and collects its counters.
     fn settle(&mut self, until: Instant, mut visit: impl FnMut(&Account, &mut ThreadLedger)) {
-        for account in threads::all() {
+        LISTED.store(0, Relaxed);
+        let (accounts, mut short_lists) = (threads::all(), Vec::new());
+        for account in &accounts {
             let Some(mut ledger) = lock_within(&account.ledger, PATIENCE_MILLIS) else { continue };
             if account.is_open() {
                 ledger.settle(&account.slot, until);
@@ -117,8 +135,14 @@ impl RankLedger {
             // The thread need not wait while its list is merged.
             std::mem::swap(&mut ledger.busy, &mut self.empty_list);
             drop(ledger);
+            if self.empty_list.len() < SHORT_LIST {
+                short_lists.append(&mut self.empty_list);
+            }
             self.sweep.add(&mut self.empty_list);
+            self.empty_list.shrink_to(2 * MOST_LISTED / accounts.len());
         }
+        short_lists.sort_unstable_by_key(|busy| busy.start);
+        self.sweep.add(&mut short_lists);
         while let Some(earliest) = self.sweep.earliest().filter(|earliest| *earliest < until) {
             let period = Period::at(earliest);
             let correction = self.sweep.correct_until(period.end.min(until));

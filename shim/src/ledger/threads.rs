@@ -106,8 +106,3 @@ pub(super) fn rows_for_each() -> usize {
     const BYTES_A_ROW: usize = 48;
     (crate::hold::Budget::get().open_chunks / BYTES_A_ROW / alive().max(1)).max(64)
 }
-
-/// How long a thread's list of busy times may grow before the lists are swept.
-pub fn busy_times_for_each() -> usize {
-    (16_384 / alive().max(1)).max(64)
-}

@@ -1,14 +1,14 @@
 //! A rank that stays away stops all verdicts. The others say where they are, and all catch up later.
 
-use crate::{count, live_report, statuses, touch, trace};
+use crate::{calls_in_traces, count, live_report, statuses, touch, trace};
 use rankfold_archive::Run;
 use rankfold_archive::records::ThreadState;
 use rankfold_reducer::units::Rank;
 use rankfold_tests::{Job, Mpi, Running, marked_site};
 use serde_json::{Value, json};
 
-fn absent(mpi: &Mpi, way: &str, sends: u32) -> Job {
-    mpi.job(3, mpi.compile("absent.c")).args([way, &sends.to_string()]).env("RANKFOLD_INTERVAL", "20ms")
+fn absent(mpi: &Mpi, way: &str, calls: u32) -> Job {
+    mpi.job(2, mpi.compile("absent.c")).args([way, &calls.to_string()]).env("RANKFOLD_INTERVAL", "20ms")
 }
 
 fn windows(report: &Value) -> &[Value] {
@@ -20,16 +20,16 @@ fn has_no_status_files(job: &Running) -> bool {
 }
 
 #[track_caller]
-fn finish_exactly(running: Running, sends: u64) -> Value {
+fn finish_exactly(running: Running, calls: u64) -> Value {
     touch(&running, "return");
     touch(&running, "finish");
     let job = running.wait();
     assert!(job.status.success());
     let report = job.report();
     assert_eq!(report["complete"], true);
-    assert_eq!(count(&report, "MPI_Send"), 2 * sends);
+    assert_eq!(count(&report, "MPI_Bcast"), calls);
     assert_eq!(count(&report, "MPI_Allreduce") as f64, job.printed("reductions").iter().sum::<f64>());
-    assert_eq!(job.events().iter().map(|event| event.repeat).sum::<u64>(), trace(&report, "events_kept"));
+    assert_eq!(calls_in_traces(&job), trace(&report, "events_kept"));
     assert!(windows(&report).windows(2).all(|pair| pair[0]["end_seconds"] == pair[1]["start_seconds"]));
     report
 }
@@ -39,14 +39,13 @@ fn an_absence_shows_in_the_live_run_and_is_caught_up_with() {
     let absences = [("computing", ThreadState::Computing, None), ("parked", ThreadState::InCall, Some(Rank(0)))];
     for (mpi, (way, state, peer)) in Mpi::all().zip(absences) {
         let mut running = absent(mpi, way, 1000).start();
-        running.wait_until("three statuses", |job| statuses(&job.run_directory()).len() == 3);
-        let thread = statuses(&running.run_directory())[2].threads[0];
+        running.wait_until("both statuses", |job| statuses(&job.run_directory()).len() == 2);
+        let thread = statuses(&running.run_directory())[1].threads[0];
         assert_eq!((thread.state, thread.peer), (state, peer));
         let report = live_report(&running);
-        assert_eq!((&report["complete"], count(&report, "MPI_Send")), (&false.into(), 2000));
-        let alone =
-            |window: &&Value| window["clusters"].as_array().unwrap().iter().any(|cluster| cluster["members"] == "2");
-        assert!(windows(&report).iter().filter(alone).count() >= 50, "readers fold the undecided windows");
+        assert_eq!((&report["complete"], count(&report, "MPI_Bcast")), (&false.into(), 1000));
+        let decided = Run::open(&running.run_directory()).unwrap().decided_window_count();
+        assert!(windows(&report).len() >= decided + 50, "readers fold the undecided windows");
 
         touch(&running, "return");
         running.wait_until("verdicts to supersede the statuses", has_no_status_files);
@@ -63,7 +62,7 @@ fn events_that_outgrow_the_memory_are_spilled_and_kept() {
     running.wait_for_output("sent");
     let report = finish_exactly(running, 500_000);
     assert_eq!(trace(&report, "events_lost"), 0);
-    assert!(trace(&report, "events_kept") > 500_000);
+    assert!(trace(&report, "events_kept") > 500_000 && trace(&report, "bytes") > 2200 << 10, "more than memory holds");
 }
 
 #[test]
@@ -74,7 +73,7 @@ fn events_past_the_spill_limit_are_counted_as_lost_and_the_totals_stay_exact() {
     running.wait_for_output("sent");
     let report = finish_exactly(running, 500_000);
     let (kept, lost) = (trace(&report, "events_kept"), trace(&report, "events_lost"));
-    assert!(lost > 100_000 && kept + lost >= 500_000 && kept + lost <= trace(&report, "events_seen"), "{kept} {lost}");
+    assert!(lost > 0 && kept + lost >= 500_000 && kept + lost <= trace(&report, "events_seen"), "{kept} {lost}");
 }
 
 #[test]

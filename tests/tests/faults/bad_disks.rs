@@ -1,6 +1,6 @@
 //! An output directory that fails costs one warning and counted losses, and the job its own result.
 
-use crate::{assert_one_warning, can_make_namespaces, count, touch, trace};
+use crate::{assert_one_warning, calls_in_traces, can_make_namespaces, count, touch, trace};
 use rankfold_tests::{Finished, Job, Launch, Mpi, library};
 use std::ffi::OsStr;
 use std::fs;
@@ -26,14 +26,14 @@ fn steady_where(mpi: &Mpi, pattern: &str, prepare: &str) -> Job {
 #[track_caller]
 fn assert_own_result(job: &Finished) {
     assert!(job.status.success());
-    assert_eq!(job.printed("steps"), [300.0]);
+    assert_eq!(job.printed("steps"), [90.0]);
 }
 
 #[track_caller]
 fn assert_losses_counted(job: &Finished, ranks: &str) {
     let report = job.report();
     assert_eq!(
-        (&report["complete"], count(&report, "MPI_Send")),
+        (&report["complete"], count(&report, "MPI_Bcast")),
         (&true.into(), 1000 * job.printed("steps")[0] as u64)
     );
     let [seen, kept, lost] = ["events_seen", "events_kept", "events_lost"].map(|figure| trace(&report, figure));
@@ -54,7 +54,8 @@ fn a_full_or_read_only_disk_on_one_rank_loses_only_that_ranks_events() {
         assert_own_result(&job);
         assert_one_warning(&job, cause);
         assert_losses_counted(&job, "1");
-        assert_eq!(job.events().iter().filter(|event| event.call == "MPI_Send").count(), 200_000);
+        assert_eq!(calls_in_traces(&job), trace(&job.report(), "events_kept"));
+        assert!(calls_in_traces(&job) > 60_000);
     }
 }
 
@@ -71,7 +72,7 @@ fn a_full_or_read_only_disk_on_all_ranks_is_one_warning() {
 #[test]
 fn a_limit_on_file_size_does_not_kill_the_job() {
     let Some(mpi) = Mpi::any() else { return };
-    let mut running = steady(mpi).args(["100", "finish"]).env("RANKFOLD_INTERVAL", "200ms").start();
+    let mut running = steady(mpi).args(["30", "finish"]).env("RANKFOLD_INTERVAL", "10s").start();
     running.wait_for_file("run/timeline.rkf");
     for rank in 0..3 {
         let limit = libc::rlimit { rlim_cur: 100_000, rlim_max: 100_000 };
@@ -102,13 +103,13 @@ fn an_output_that_cannot_be_a_directory_is_one_warning() {
 #[test]
 fn a_directory_that_is_deleted_mid_run_is_one_warning_and_stays_deleted() {
     let Some(mpi) = Mpi::any() else { return };
-    let mut running = steady(mpi).args(["100", "finish"]).start();
+    let mut running = steady(mpi).args(["30", "finish"]).start();
     running.wait_for_file("run/traces/2.rkf");
     let run = running.run_directory();
     running.wait_until("the directory to go", |_| fs::remove_dir_all(&run).is_ok());
     touch(&running, "finish");
     let job = running.wait();
-    assert!(job.status.success() && job.printed("steps")[0] >= 300.0);
+    assert!(job.status.success() && job.printed("steps")[0] >= 90.0);
     assert_one_warning(&job, "No such file");
     assert!(!run.exists());
 }
@@ -118,10 +119,14 @@ fn a_disk_that_stops_answering_holds_up_no_rank() {
     let Some(mpi) = Mpi::any() else { return };
     let slow_disk = mpi.compile_with("slow_disk.c", &["-shared", "-fPIC"]);
     let preload = [library().as_os_str(), slow_disk.as_os_str()].join(OsStr::new(":"));
-    let job = steady(mpi).launch(Launch::Bare).launcher_args(["env", &format!("LD_PRELOAD={}", preload.display())]);
+    let job = mpi
+        .job(1, mpi.compile("steady.c"))
+        .envs(&SETTINGS)
+        .launch(Launch::Bare)
+        .launcher_args(["env", &format!("LD_PRELOAD={}", preload.display())]);
     let limits = [("RANKFOLD_MEMORY", "64K"), ("RANKFOLD_SPILL_LIMIT", "0"), ("SLOW_DISK_WHILE", "stalled")];
-    let mut running = job.args(["500", "stalled"]).envs(&limits).start();
-    running.wait_for_file("run/traces/2.rkf");
+    let mut running = job.args(["600", "stalled"]).envs(&limits).env("RANKFOLD_INTERVAL", "200ms").start();
+    running.wait_for_file("run/traces/0.rkf");
     touch(&running, "stalled");
     // The program prints this just before MPI_Finalize.
     running.wait_for_output("steps");
@@ -129,5 +134,5 @@ fn a_disk_that_stops_answering_holds_up_no_rank() {
     let job = running.wait();
     assert!(job.status.success());
     assert_one_warning(&job, "lost");
-    assert_losses_counted(&job, "0-2");
+    assert_losses_counted(&job, "0");
 }

@@ -1,16 +1,18 @@
 //! Memory and the trace stay within their caps, and what does not fit is counted.
 
-use crate::{count, touch, trace};
+use crate::{calls_in_traces, count, touch, trace};
 use rankfold_tests::{Finished, Job, Launch, Mpi};
 
 const MEBIBYTE: f64 = (1 << 20) as f64;
 /// `--memory`, and the 8 MiB that rankfold may take besides.
 const CAP: (&str, f64) = ("2M", 10.0 * MEBIBYTE);
 
+/// The code of a debug build is large, so it is left out here. `scripts/bench-memory` counts it.
 #[track_caller]
 fn assert_within_cap(job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) -> Finished {
-    let peak = |job: &Finished| job.printed("peak").into_iter().reduce(f64::max).unwrap();
-    let (alone, job) = (finish(job().launch(Launch::Bare)), finish(job().env("RANKFOLD_MEMORY", CAP.0)));
+    let peak = |job: &Finished| job.printed("private").into_iter().reduce(f64::max).unwrap();
+    let (alone, job) =
+        (finish(job().launch(Launch::Bare)), finish(job().env("RANKFOLD_MEMORY", CAP.0).env("RANKFOLD_QUIET", "1")));
     let added = peak(&job) - peak(&alone);
     assert!(added <= CAP.1, "{:.1} MiB were added", added / MEBIBYTE);
     job
@@ -20,7 +22,7 @@ fn assert_within_cap(job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) ->
 fn a_flood_of_events_without_verdicts_stays_within_the_memory_cap() {
     let Some(mpi) = Mpi::any() else { return };
     let job = assert_within_cap(
-        || mpi.job(2, mpi.compile("absent.c")).args(["computing", "1500000"]),
+        || mpi.job(2, mpi.compile("absent.c")).args(["computing", "1000000"]),
         |job| {
             let mut running = job.start();
             running.wait_for_output("sent");
@@ -30,7 +32,7 @@ fn a_flood_of_events_without_verdicts_stays_within_the_memory_cap() {
         },
     );
     let report = job.report();
-    assert_eq!(count(&report, "MPI_Send"), 1_500_000);
+    assert_eq!(count(&report, "MPI_Bcast"), 1_000_000);
     assert!(trace(&report, "bytes") as f64 > 2.0 * 2.0 * MEBIBYTE, "the events must not fit the cap");
 }
 
@@ -44,14 +46,14 @@ fn hundreds_of_threads_at_once_stay_within_the_memory_cap() {
 #[test]
 fn a_trace_stops_at_its_limit_and_the_rest_is_counted() {
     let Some(mpi) = Mpi::any() else { return };
-    let options = ["--trace", "all", "--trace-limit", "200KiB", "--interval", "10ms"];
+    let options = ["--trace", "all", "--trace-limit", "100KiB", "--interval", "10ms"];
     let job = mpi.job(2, mpi.compile("steady.c")).options(options).run();
     let report = job.report();
-    assert_eq!(count(&report, "MPI_Send"), 200_000);
+    assert_eq!(count(&report, "MPI_Bcast"), 60_000);
     let [seen, kept, lost] = ["events_seen", "events_kept", "events_lost"].map(|figure| trace(&report, figure));
     assert!(kept > 0 && lost > 0 && kept + lost == seen, "{seen} {kept} {lost}");
-    assert_eq!(job.events().len() as u64, kept);
+    assert_eq!(calls_in_traces(&job), kept);
     for file in job.run_directory().join("traces").read_dir().unwrap() {
-        assert!(file.unwrap().metadata().unwrap().len() <= 200 << 10);
+        assert!(file.unwrap().metadata().unwrap().len() <= 100 << 10);
     }
 }

@@ -52,7 +52,8 @@ fn a_rank_that_exits_without_finalizing_leaves_its_totals() {
 
 #[test]
 fn a_crash_is_as_it_is_alone_whoever_handles_it() {
-    let segv = ["segv", "segv-core", "segv-default", "segv-one-shot", "segv-again"].map(|way| (way, Ending::Signal(SIGSEGV)));
+    let segv =
+        ["segv", "segv-core", "segv-default", "segv-one-shot", "segv-again"].map(|way| (way, Ending::Signal(SIGSEGV)));
     assert_ends_as_alone(&segv);
     assert_ends_as_alone(&["abort", "abort-handler"].map(|way| (way, Ending::Signal(SIGABRT))));
 }
@@ -170,7 +171,7 @@ fn a_killed_job_keeps_its_decided_windows() {
         running.signal_all(SIGKILL);
         let report = running.wait().report();
         assert_eq!(report["complete"], false);
-        assert!(windows(&report) >= 10 && count(&report, "MPI_Send") >= 2000);
+        assert!(windows(&report) >= 10 && count(&report, "MPI_Bcast") >= 1000);
         assert!(!report["ending"]["partial"].as_array().unwrap().is_empty());
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::{assert_one_warning, count};
 use rankfold_tests::{Launch, Mpi, library};
+use std::time::Duration;
 
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "only debug builds can be made to panic")]
@@ -10,10 +11,10 @@ fn a_panic_on_one_rank_stops_its_recording_and_hangs_nobody() {
     for ((place, rank), mpi) in cases.into_iter().zip(Mpi::all().collect::<Vec<_>>().into_iter().cycle()) {
         let job = mpi.job(3, mpi.compile("steady.c")).envs(&[("RANKFOLD_INTERVAL", "10ms"), ("RANKFOLD_QUIET", "1")]);
         let job = job.env("RANKFOLD_TEST_PANIC", format!("{place}:{rank}")).run();
-        assert_eq!(job.printed("steps"), [300.0], "{place}");
+        assert_eq!(job.printed("steps"), [90.0], "{place}");
         assert_one_warning(&job, "internal error");
         let report = job.report();
-        assert!((200_000..=300_000).contains(&count(&report, "MPI_Send")), "{place}: {}", report["calls"]);
+        assert!((60_000..=90_000).contains(&count(&report, "MPI_Bcast")), "{place}: {}", report["calls"]);
         assert_eq!(report["faults"][0]["ranks"], rank.to_string(), "{place}");
     }
 }
@@ -24,7 +25,7 @@ fn a_library_on_only_some_ranks_is_named_as_the_cause_of_the_hang() {
     let program = mpi.compile("ring.c").display().to_string();
     let preload = format!("LD_PRELOAD={}", library().display());
     let job = mpi.job(1, &program).launch(Launch::Bare).args([":", "-n", "1", "env", &preload, &program]);
-    let mut running = job.start();
-    running.wait_for_output("every rank");
+    let mut running = job.timeout(Duration::from_secs(40)).start();
+    running.wait_for_output("Every rank must load");
     assert!(running.stderr().starts_with("rankfold: "));
 }

@@ -22,6 +22,12 @@ fn trace(report: &Value, figure: &str) -> u64 {
     report["trace"][figure].as_u64().unwrap()
 }
 
+/// Read from the trace files themselves.
+fn calls_in_traces(job: &Finished) -> u64 {
+    let run = Run::open(&job.run_directory()).unwrap();
+    run.ranks_with_events().into_iter().map(|rank| run.events(rank).calls()).sum()
+}
+
 fn statuses(run: &Path) -> Vec<Status> {
     Run::open(run).map(|run| run.statuses()).unwrap_or_default()
 }

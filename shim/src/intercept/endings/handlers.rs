@@ -2,13 +2,21 @@
 
 use super::dispositions::{self, Cause, Choice};
 use super::{is_watched_process, overflow, postpone, this_thread};
+use crate::clock::Instant;
 use crate::fault::keeping_errno;
-use crate::keep;
+use crate::keep::{self, identity::Identity};
+use crate::lifecycle::Phase;
+use crate::wait::wait_until;
 use libc::{SA_ONSTACK, SA_RESETHAND, c_int, sighandler_t, siginfo_t, ucontext_t};
 use rankfold_archive::records::Ending;
+use rankfold_reducer::units::Nanos;
 
 /// The program's handler may throw, as Ada's and those of `-fnon-call-exceptions` do.
 type Handler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut ucontext_t);
+
+/// Launchers kill the remaining ranks as soon as the first has died, so a rank that is told to stop
+/// stays this long for the others' last words.
+const GRACE: Nanos = Nanos::from_millis(500);
 
 pub fn fatal_address() -> sighandler_t {
     fatal as Handler as sighandler_t
@@ -32,11 +40,25 @@ unsafe extern "C-unwind" fn fatal(signal: c_int, info: *mut siginfo_t, context: 
             if can_wait && unsafe { postpone::if_in_own_code(signal, info) } {
                 return;
             }
+            let came = Instant::now();
             keep::last_words(Ending::Signal(signal));
+            // SAFETY: by this function's contract.
+            if unsafe { is_for_the_whole_job(signal, info) } {
+                wait_until(GRACE, || Instant::now().since(came) >= GRACE);
+            }
         }
         // SAFETY: by this function's contract.
         unsafe { die_on_return(signal, info, context) };
     });
+}
+
+/// # Safety
+/// `info` is null, or what the kernel gave to the running handler.
+unsafe fn is_for_the_whole_job(signal: c_int, info: *const siginfo_t) -> bool {
+    let has_peers = Identity::get().is_some_and(|identity| identity.manifest.ranks > 1);
+    // SAFETY: by this function's contract.
+    let is_from_outside = unsafe { info.as_ref().is_some_and(|info| info.si_pid() as u32 != std::process::id()) };
+    Phase::current() == Phase::Recording && has_peers && Cause::of(signal) == Some(Cause::Warning) && is_from_outside
 }
 
 /// Leaves the signal pending, so that it strikes the interrupted instruction: a core dump then has
