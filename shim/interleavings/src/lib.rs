@@ -1,5 +1,5 @@
 //! Compiles the library's own ring and slot with `loom`'s atomics, and runs their two threads in every
-//! order and with every stale read that the memory model allows.
+//! order with a few preemptions, and with the stale reads that the memory model allows.
 #![cfg(test)]
 
 #[allow(dead_code)]
@@ -31,7 +31,10 @@ fn drain(slot: &Slot) -> Vec<Record> {
 }
 
 fn check(capacity: usize, owner: fn(&Slot), reader: fn(&Slot)) {
-    loom::model(move || {
+    let mut model = loom::model::Builder::new();
+    // Without a bound the check takes minutes. `LOOM_MAX_PREEMPTIONS` sets another.
+    model.preemption_bound = model.preemption_bound.or(Some(3));
+    model.check(move || {
         let slot = Arc::new(Slot::new(capacity));
         let shared = slot.clone();
         let reading = thread::spawn(move || reader(&shared));

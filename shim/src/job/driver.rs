@@ -9,7 +9,7 @@ use crate::keep::{self, timeline};
 use crate::ledger::grid::{self, Grid};
 use crate::lifecycle::Phase;
 use rankfold_archive::records::{MetricChange, Record};
-use rankfold_reducer::exchange::{Exchange, Output};
+use rankfold_reducer::exchange::{Exchange, MAX_LEAD, Output};
 use rankfold_reducer::units::{Nanos, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 
@@ -115,12 +115,14 @@ impl Driver {
         }
     }
 
-    /// True if it contributed any window.
+    /// True if it contributed any window. It takes only a few, because a rank that is alone decides
+    /// them at once, and the timeline's queue must see those before more are taken.
     fn contribute(&mut self) -> bool {
         let Some(grid) = Grid::get() else { return false };
         let last = grid::finish().map(|finish| (grid.window_at(finish), finish.since(grid.epoch)));
         let mut has_contributed = false;
-        while let Some(wanted) = self.exchange.wanted().filter(|_| !timeline::is_congested()) {
+        for _ in 0..MAX_LEAD / 2 {
+            let Some(wanted) = self.exchange.wanted().filter(|_| !timeline::is_congested()) else { break };
             let closed_until = backlog::get().undecided().end;
             while self.next_to_read < wanted.end {
                 // A rank that has finished, or has stopped recording, stands aside with empty windows.

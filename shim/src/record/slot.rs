@@ -110,7 +110,7 @@ impl Slot {
         let start = self.call_start.load(Acquire);
         let head = Head(self.call_head.load(Acquire));
         // If the start has changed, the head may be a later call's, and the first is in the ring.
-        (start != 0 && self.call_start.load(Relaxed) == start).then_some(CallInProgress { head, start: Ticks(start) })
+        (start != 0 && self.call_start.load(Acquire) == start).then_some(CallInProgress { head, start: Ticks(start) })
     }
 
     #[inline(always)]

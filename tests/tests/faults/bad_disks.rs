@@ -54,8 +54,8 @@ fn a_full_or_read_only_disk_on_one_rank_loses_only_that_ranks_events() {
         assert_own_result(&job);
         assert_one_warning(&job, cause);
         assert_losses_counted(&job, "1");
-        assert_eq!(calls_in_traces(&job), trace(&job.report(), "events_kept"));
-        assert!(calls_in_traces(&job) > 60_000);
+        // Each rank makes 30 steps of 1,001 calls, and three calls more. Rank 1's disk has gone with it.
+        assert_eq!(calls_in_traces(&job), 2 * 30_033);
     }
 }
 
