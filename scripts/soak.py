@@ -140,7 +140,8 @@ def check_counts(trial: Trial, report: Any, directory: Path) -> None:
     found["written"] = report["files"].get(str(directory / "soak.dat"), {}).get("bytes_written", 0)
     wrong = [f"{name} is {found[name]}, not {count}" for name, count in tallied.items() if found[name] != count]
     trace = report["trace"]
-    if trial.settings["RANKFOLD_TRACE"] == "all" and trace["events_kept"] + trace["events_lost"] != trace["events_seen"]:
+    unaccounted = trace["events_seen"] - trace["events_kept"] - trace["events_lost"]
+    if trial.settings["RANKFOLD_TRACE"] == "all" and unaccounted:
         wrong.append(f"events are neither kept nor lost: {trace}")
     if trial.settings["RANKFOLD_SPILL_LIMIT"] == "1G" and (trace["events_lost"] or report["faults"]):
         wrong.append(f"{trace['events_lost']} events are lost: {report['faults']}")
