@@ -7,14 +7,18 @@ use crate::FORMAT;
 use crate::frame::{Content, FILE_MAGIC, FRAME_HEADER_BYTES, FRAME_MARK, MAX_FRAME_BYTES, file_header};
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 const FILE_HEADER_BYTES: usize = 16;
 const READ_AHEAD_BYTES: usize = 16 << 10;
 /// Forged headers could make a reader check the same bytes again and again.
 const MAX_FAILED_PASSES: u64 = 16;
+
+/// A file's inode, length and time of change.
+pub(super) type Edition = (u64, u64, SystemTime);
 
 /// A frame whose header matches its checksum.
 #[derive(Clone, Copy, Debug)]
@@ -116,6 +120,12 @@ impl FrameFile {
 
     pub fn expect_length(&mut self, length: u64) {
         self.expected_length = self.expected_length.max(length);
+    }
+
+    /// Differs between a file and one that replaces it.
+    pub fn edition(&self) -> Option<Edition> {
+        let metadata = self.file.metadata().ok()?;
+        Some((metadata.ino(), metadata.len(), metadata.modified().ok()?))
     }
 
     pub fn rewind(&mut self) {

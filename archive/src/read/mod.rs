@@ -111,7 +111,10 @@ impl Run {
 
     /// Opens a rank's file, unless it belongs to another run.
     fn open_file(&self, path: &Path) -> Option<RunFile> {
-        let mut file = RunFile::new(FrameFile::open(&self.directory, path, &self.log)?);
+        self.if_of_this_run(RunFile::new(FrameFile::open(&self.directory, path, &self.log)?))
+    }
+
+    fn if_of_this_run(&self, mut file: RunFile) -> Option<RunFile> {
         match file.manifest(true) {
             Some(manifest) if manifest.run_id != self.manifest.run_id => {
                 file.frames.note(0, Fault::OtherRun);

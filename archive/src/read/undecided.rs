@@ -1,7 +1,8 @@
 //! Folds the windows that no verdict decided, from the records in the ranks' own files.
 
 use super::Run;
-use super::file::name;
+use super::file::{RunFile, name};
+use super::frames::{Edition, FrameFile};
 use crate::paths;
 use crate::records::{Manifest, MetricChange, Record};
 use rankfold_reducer::decided::{DecidedWindow, NO_CLUSTER};
@@ -11,17 +12,40 @@ use rankfold_reducer::offline;
 use rankfold_reducer::units::{Nanos, Rank, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 use std::collections::BTreeMap;
+use std::mem;
+use std::path::Path;
 
 /// How many ranks' windows are read at once, unless the job has more ranks than this.
 const BATCH: usize = 1 << 15;
+
+/// Where the next batch starts in a file, so that a long run is not read from its start each time.
+#[derive(Default)]
+struct Bookmark {
+    position: u64,
+    edition: Option<Edition>,
+}
+
+impl Bookmark {
+    /// A live rank appends to its trace file, but its status file `is_replaced`.
+    fn reopen(&mut self, run: &Run, path: &Path, is_replaced: bool) -> Option<RunFile> {
+        let mut frames = FrameFile::open(&run.directory, path, &run.log)?;
+        let earlier = mem::replace(&mut self.edition, frames.edition());
+        if self.position == 0 || is_replaced && (earlier.is_none() || earlier != self.edition) {
+            self.position = 0;
+            return run.if_of_this_run(RunFile::new(frames));
+        }
+        frames.restrict(self.position, u64::MAX);
+        Some(RunFile::new(frames))
+    }
+}
 
 pub(super) struct Undecided<'run> {
     run: &'run Run,
     config: Config,
     /// Those that `config` does not have yet.
     changes: &'run [MetricChange],
-    /// Each rank with records, and how far its trace file has been read.
-    sources: Vec<(Rank, u64)>,
+    /// Each rank with records, and how far its trace file and its status file have been read.
+    sources: Vec<(Rank, Bookmark, Bookmark)>,
     batch: BTreeMap<WindowNumber, BTreeMap<Rank, RankWindow>>,
     /// The earliest window that is not in a batch yet.
     following: Option<WindowNumber>,
@@ -38,7 +62,7 @@ impl<'run> Undecided<'run> {
             run,
             config: config_of(&run.manifest),
             changes: &timeline.metric_changes,
-            sources: sources.into_iter().map(|rank| (rank, 0)).collect(),
+            sources: sources.into_iter().map(|rank| (rank, Bookmark::default(), Bookmark::default())).collect(),
             batch: BTreeMap::new(),
             following: Some(previous.as_ref().map(after).unwrap_or_default()),
             previous,
@@ -48,20 +72,18 @@ impl<'run> Undecided<'run> {
     fn read_batch(&mut self, first: WindowNumber) {
         let run = self.run;
         let last = WindowNumber(first.0.saturating_add((BATCH / self.sources.len().max(1)) as u64));
-        for (rank, read_to) in &mut self.sources {
-            let trace = (!run.manifest.exchanged).then(|| (paths::trace(&run.directory, *rank), read_to));
-            // A status file may be replaced at any moment, so no position in it is kept.
-            let mut from_start = 0;
-            for (path, position) in trace.into_iter().chain([(paths::status(&run.directory, *rank), &mut from_start)]) {
-                let Some(mut file) = run.open_file(&path) else { continue };
-                file.frames.restrict(*position, u64::MAX);
+        for (rank, in_trace, in_status) in &mut self.sources {
+            let trace = (!run.manifest.exchanged).then(|| (paths::trace(&run.directory, *rank), in_trace, false));
+            let status = (paths::status(&run.directory, *rank), in_status, true);
+            for (path, bookmark, is_replaced) in trace.into_iter().chain([status]) {
+                let Some(mut file) = bookmark.reopen(run, &path, is_replaced) else { continue };
                 while let Some(Record::Undecided(number, window)) = file.next_record(&[name::UNDECIDED], &run.manifest)
                 {
                     if number > last {
                         self.following = Some(self.following.map_or(number, |following| following.min(number)));
                         break;
                     }
-                    *position = file.frames.position();
+                    bookmark.position = file.frames.position();
                     if number >= first {
                         self.batch.entry(number).or_default().entry(*rank).or_insert(*window);
                     }

@@ -61,6 +61,20 @@ fn a_killed_run_goes_on_past_its_last_verdict() {
 }
 
 #[test]
+fn a_status_file_may_be_replaced_while_its_windows_are_read() {
+    // These are too far apart to be read in one batch.
+    let numbers = [0, 1 << 20, 1 << 21, 1 << 22];
+    let written = Written::new(1);
+    written.status(0, numbers.map(|number| undecided(number, 1000, 0)));
+    let run = written.open();
+    let mut windows = run.windows().map(|found| found.window.first.0);
+    assert!(windows.by_ref().take(2).eq([0, 1 << 20]));
+    written.status(0, numbers[2..].iter().map(|number| undecided(*number, 1000, 0)));
+    assert!(windows.eq([1 << 21, 1 << 22]));
+    assert_eq!(run.damage(), []);
+}
+
+#[test]
 fn a_status_holds_until_a_later_verdict_unless_the_rank_ended() {
     let written = Written::new(3);
     written.timeline([written.window(0, 0), written.window(1, 0)]);
