@@ -187,8 +187,7 @@ impl Batch {
                 let Some(tally) = tallies.get_mut(entry.tally as usize) else { break };
                 tally.time.0 = tally.time.0.wrapping_add(duration as i64);
                 tally.gap.0 = tally.gap.0.wrapping_add(gap as i64);
-                // This is `Histogram::bucket`, without its branch for 0.
-                tally.durations[(2 * duration + 1).ilog2() as usize] += 1;
+                tally.durations[bucket_of_short(duration as u16)] += 1;
                 if LIST {
                     let [start, end] = [start, end].map(|time| Instant(anchor.0.wrapping_add(time)));
                     busy.push(Busy { start, end, occupation: entry.occupation });
@@ -292,6 +291,14 @@ impl Batch {
     }
 }
 
+/// `Histogram::bucket`, read from a float's exponent: the instruction that finds the highest bit is
+/// slow on AMD processors.
+#[inline(always)]
+fn bucket_of_short(duration: u16) -> usize {
+    const EXPONENT_OF_HALF: u32 = 126;
+    (((f32::from(duration) + 0.5).to_bits() >> 23) - EXPONENT_OF_HALF) as usize % 64
+}
+
 fn way_of(head: Head) -> Way {
     match head.kind() {
         Some(Kind::Call) => Way::Call,
@@ -314,5 +321,17 @@ fn shape(head: Head, facts: Facts, site: Site) -> Shape {
         bytes_out: if is_polls { 0 } else { facts.bytes_out },
         bytes_in: facts.bytes_in,
         repeat: if is_polls { facts.bytes_out } else { 1 },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rankfold_archive::totals::Histogram;
+
+    #[test]
+    fn short_durations_fall_into_the_archives_buckets() {
+        for duration in 0..=u16::MAX {
+            assert_eq!(super::bucket_of_short(duration), usize::from(Histogram::bucket(duration.into())));
+        }
     }
 }
