@@ -30,10 +30,13 @@ pub enum Form {
     F08Descriptors,
     LargeF08,
     LargeF08Descriptors,
+    /// MPICH 4.0's names for the two above.
+    EarlyLargeF08,
+    EarlyLargeF08Descriptors,
 }
 
 impl Form {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::C,
         Self::LargeC,
         Self::Fortran,
@@ -43,6 +46,8 @@ impl Form {
         Self::F08Descriptors,
         Self::LargeF08,
         Self::LargeF08Descriptors,
+        Self::EarlyLargeF08,
+        Self::EarlyLargeF08Descriptors,
     ];
 
     #[inline(always)]
@@ -52,7 +57,14 @@ impl Form {
 
     #[inline(always)]
     pub const fn is_large(self) -> bool {
-        matches!(self, Self::LargeC | Self::LargeF08 | Self::LargeF08Descriptors)
+        matches!(
+            self,
+            Self::LargeC
+                | Self::LargeF08
+                | Self::LargeF08Descriptors
+                | Self::EarlyLargeF08
+                | Self::EarlyLargeF08Descriptors
+        )
     }
 
     #[inline(always)]
@@ -66,7 +78,19 @@ impl Form {
     }
 
     pub fn symbol(self, name: &str) -> String {
-        let suffix = ["", "_c", "_", "__", "_cptr_", "_f08_", "_f08ts_", "_f08_large_", "_f08ts_large_"][self as usize];
+        let suffix = match self {
+            Self::C => "",
+            Self::LargeC => "_c",
+            Self::Fortran => "_",
+            Self::FortranTwoUnderscores => "__",
+            Self::FortranPointer => "_cptr_",
+            Self::F08 => "_f08_",
+            Self::F08Descriptors => "_f08ts_",
+            Self::LargeF08 => "_c_f08_",
+            Self::LargeF08Descriptors => "_c_f08ts_",
+            Self::EarlyLargeF08 => "_f08_large_",
+            Self::EarlyLargeF08Descriptors => "_f08ts_large_",
+        };
         (if self.is_fortran() { name.to_lowercase() } else { name.to_owned() }) + suffix
     }
 }
@@ -302,7 +326,7 @@ impl<const KNOWN: usize> Call<KNOWN> {
         match self.form() {
             Form::C | Form::LargeC => buffer == self.mpi.abi.in_place,
             // A descriptor starts with the buffer's address.
-            Form::F08Descriptors | Form::LargeF08Descriptors => {
+            Form::F08Descriptors | Form::LargeF08Descriptors | Form::EarlyLargeF08Descriptors => {
                 Sentinels::get(self.mpi).in_place.contains(&read(buffer, 0))
             }
             _ => Sentinels::get(self.mpi).in_place.contains(&buffer),

@@ -183,7 +183,8 @@ macro_rules! export_fortran {
 macro_rules! export_further {
     ($name:ident c) => {
         export_form!($name, LargeC, concat!("MPI_", stringify!($name), "_c"));
-        export_fortran!($name, LargeF08 "_f08_large_", LargeF08Descriptors "_f08ts_large_");
+        export_fortran!($name, LargeF08 "_c_f08_", LargeF08Descriptors "_c_f08ts_");
+        export_fortran!($name, EarlyLargeF08 "_f08_large_", EarlyLargeF08Descriptors "_f08ts_large_");
     };
     ($name:ident cptr) => {
         export_fortran!($name, FortranPointer "_cptr_");
