@@ -29,6 +29,10 @@ pub fn bytes(thread: &Thread, mpi: &Mpi, count: u64, datatype: Given) -> u64 {
 #[inline(never)]
 fn ask(mpi: &Mpi, datatype: Given, cached: &Cell<(usize, u64)>) -> u64 {
     let handle = datatype.to_c(mpi, Object::Type);
+    // A call that refused it still succeeds if its error handler says so, and always in MPICH 5.0.
+    if handle == mpi.datatype_null {
+        return 0;
+    }
     // SAFETY: a datatype that MPI has just accepted, then an `MPI_Count`.
     let size = unsafe { mpi.pmpi.type_size.ask::<i64, 1>([handle.0]) }.unwrap_or(0).max(0) as u64;
     if is_predefined(mpi, handle) {
