@@ -1,7 +1,7 @@
 //! Says how a job ended, and which figures that leaves partial.
 
 use super::ranks::RankSums;
-use crate::model::Outcome;
+use crate::model::{Outcome, Report};
 use crate::rank_set::RankSet;
 use rankfold_archive::Run;
 use rankfold_archive::records::Ending;
@@ -43,6 +43,15 @@ pub(super) fn describe(run: &Run, ranks: &RankSums) -> Outcome {
         partial,
         caveats,
     }
+}
+
+/// Spawned ranks get the launcher's environment, not that of the ranks that spawn them.
+pub(super) fn unrecorded_spawn(report: &Report) -> Option<String> {
+    let has_spawned = report.calls.keys().any(|call| call.starts_with("MPI_Comm_spawn"));
+    (has_spawned && report.nested_runs.is_empty()).then(|| {
+        "No run was found for the ranks that this job spawned. To record them, put rankfold run before mpirun."
+            .to_owned()
+    })
 }
 
 fn how_it_stopped(run: &Run) -> String {

@@ -115,6 +115,7 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
         timeline: windows.timeline,
         ..Report::default()
     };
+    report.ending.caveats.extend(ending::unrecorded_spawn(&report));
     report.findings = evidence.conclude(&mut Subject { report: &report, calls, sites: &sites, symbols });
     report.sites = match depth {
         Depth::Brief => sites.costliest_of(
