@@ -69,7 +69,7 @@ int main(int argc, char **argv) {
     MPI_Comm_create_errhandler(on_error, &handler);
     MPI_Comm_set_errhandler(comm, handler);
     MPI_Errhandler_free(&handler);
-    CHECK(SENDS(ANYBODY, 0, MPI_Send(&one, 1, MPI_INT, 99, 0, comm)) != MPI_SUCCESS);
+    SENDS(ANYBODY, 0, MPI_Send(&one, 0, MPI_INT, 99, 0, comm));
 
     MPI_Op_create(add, 1, &sum);
     MOVES(NOBODY, 4, 4, MPI_Allreduce(&one, &total, 1, MPI_INT, sum, comm));

@@ -1,4 +1,5 @@
-/* Makes bad calls on one rank, and prints the class of each error and how often its handler was called. */
+/* Makes bad calls on one rank, and prints the class of each error. Given an argument, it has a handler of its own,
+ * and counts that one's calls. */
 #include "expect.h"
 
 #define SHOW(call) show(__LINE__, call)
@@ -58,17 +59,18 @@ static void one_of_two_fails(MPI_Status *statuses) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    MPI_Errhandler handlers[2] = {MPI_ERRORS_RETURN};
+    MPI_Errhandler handler = MPI_ERRORS_RETURN;
     MPI_Status statuses[2];
-    MPI_Comm_create_errhandler(count_error, &handlers[1]);
-    for (int i = 0; i < 2; i++) {
-        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handlers[i]);
-        MPI_Comm_set_errhandler(MPI_COMM_SELF, handlers[i]);
-        bad_calls();
-        one_of_two_fails(statuses);
-        one_of_two_fails(MPI_STATUSES_IGNORE);
-    }
-    MPI_Errhandler_free(&handlers[1]);
+    if (argc > 1) MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    if (argc > 1) MPI_Errhandler_free(&handler);
+    bad_calls();
+    one_of_two_fails(statuses);
+#if OMPI_MAJOR_VERSION != 5
+    /* Open MPI 5.0 loses this error unless it is given statuses, as it is under rankfold. */
+    one_of_two_fails(MPI_STATUSES_IGNORE);
+#endif
     MPI_Finalize();
     return 0;
 }

@@ -20,7 +20,10 @@ static void collectives(MPI_Datatype ignored) {
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     collectives(MPI_DATATYPE_NULL);
+#ifndef MPI_ABI_VERSION
+    /* MPICH's library for the standard ABI follows this pointer itself. */
     collectives((MPI_Datatype)(intptr_t)0x1234);
+#endif
 #ifndef OPEN_MPI
     /* Open MPI itself refuses these. */
     int other = 1 - world_rank(), counts[2] = {0}, places[2] = {0};

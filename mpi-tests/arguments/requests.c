@@ -14,12 +14,17 @@ static void cancelled(void) {
     MPI_Test_cancelled(&status, &was_cancelled);
     CHECK(was_cancelled);
 
-    /* A cancelled receive that had already arrived still counts, and its request keeps that size afterwards. */
-    CALL(MPI_Recv_init(in, 8, MPI_INT, peer, 2, MPI_COMM_WORLD, requests));
-    RECEIVES(peer, 20, MPI_Start(requests));
+    /* It is too late to cancel a message that has arrived. */
+    RECEIVES(peer, 20, MPI_Irecv(in, 8, MPI_INT, peer, 2, MPI_COMM_WORLD, requests));
     SENDS(peer, 20, MPI_Ssend(out, 5, MPI_INT, peer, 2, MPI_COMM_WORLD));
-    POLL(was_cancelled, MPI_Request_get_status(*requests, &was_cancelled, MPI_STATUS_IGNORE));
+    CALL(MPI_Barrier(MPI_COMM_WORLD));
     CALL(MPI_Cancel(requests));
+    CALL(MPI_Wait(requests, MPI_STATUS_IGNORE));
+
+    /* A persistent request's status may still hold the size of the message before. */
+    CALL(MPI_Recv_init(in, 8, MPI_INT, peer, 2, MPI_COMM_WORLD, requests));
+    RECEIVES(peer, 24, MPI_Start(requests));
+    SENDS(peer, 24, MPI_Send(out, 6, MPI_INT, peer, 2, MPI_COMM_WORLD));
     CALL(MPI_Wait(requests, MPI_STATUS_IGNORE));
     RECEIVES(ANYBODY, 0, MPI_Start(requests));
     CALL(MPI_Cancel(requests));

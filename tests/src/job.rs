@@ -134,7 +134,8 @@ impl Job {
 
     /// Lets ranks reach those of a world that they spawn, which shared memory does not.
     pub fn between_worlds(self) -> Self {
-        self.env("OMPI_MCA_btl", "self,tcp")
+        let mpich = [("MPIR_CVAR_CH4_NETMOD", "ofi"), ("FI_PROVIDER", "tcp"), ("FI_TCP_IFACE", "lo")];
+        self.env("OMPI_MCA_btl", "self,tcp").env("I_MPI_FABRICS", "ofi").env("I_MPI_SPAWN", "on").envs(&mpich)
     }
 
     pub fn env_remove(mut self, name: &str) -> Self {

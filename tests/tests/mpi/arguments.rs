@@ -32,9 +32,13 @@ fn finished_requests_and_communicators_leave_nothing_behind() {
 fn bad_calls_give_the_same_errors_as_alone() {
     for mpi in Mpi::all() {
         let program = mpi.compile("arguments/errors.c");
-        let job = traced(mpi, 1, &program).run();
-        assert_eq!(job.stdout, mpi.job(1, &program).launch(Launch::Bare).run().stdout);
-        assert_as_stated(&job);
+        let as_alone = |arguments: &[&str]| {
+            let job = traced(mpi, 1, &program).args(arguments).run();
+            assert_eq!(job.stdout, mpi.job(1, &program).args(arguments).launch(Launch::Bare).run().stdout);
+            job
+        };
+        assert_as_stated(&as_alone(&[]));
+        as_alone(&["handler"]);
     }
 }
 

@@ -52,16 +52,23 @@ fn mpi_io_bytes_go_to_their_calls_and_files() {
     }
 }
 
+fn run_with_large_counts(ranks: u32, program: &str) {
+    for mpi in Mpi::all().filter(|mpi| mpi.declares("MPI_Send_c")) {
+        assert_as_stated(&traced(mpi, ranks, mpi.compile_with(program, &["-DLARGE_COUNTS"])).run());
+    }
+}
+
 #[test]
 fn large_count_forms_appear_under_the_plain_names() {
-    for mpi in Mpi::all().filter(|mpi| mpi.declares("MPI_Send_c")) {
-        for (ranks, name) in
-            [(2, "point_to_point"), (3, "collectives"), (3, "neighbours"), (2, "one_sided"), (2, "files")]
-        {
-            let program = mpi.compile_with(&format!("calls/{name}.c"), &["-DLARGE_COUNTS"]);
-            assert_as_stated(&traced(mpi, ranks, program).run());
-        }
-    }
+    run_with_large_counts(2, "calls/point_to_point.c");
+    run_with_large_counts(3, "calls/collectives.c");
+    run_with_large_counts(3, "calls/neighbours.c");
+    run_with_large_counts(2, "calls/files.c");
+}
+
+#[test]
+fn large_count_one_sided_calls_appear_under_the_plain_names() {
+    run_with_large_counts(2, "calls/one_sided.c");
 }
 
 #[test]
@@ -93,6 +100,13 @@ fn a_spawned_world_is_a_run_of_its_own() {
         let spawned = job.run_directory().join("spawn-1");
         assert_eq!(assert_run_as_stated(&spawned, &job.directory().join("expected-spawned"))["ranks"], 2);
     }
+}
+
+#[test]
+fn the_summary_says_when_spawned_ranks_did_not_get_the_library() {
+    let Some(mpi) = Mpi::open_mpi() else { return };
+    let job = mpi.job(1, mpi.compile("calls/spawn.c")).launch(Launch::Inside).between_worlds().run();
+    assert!(job.stderr.contains("No run was found"), "{}", job.stderr);
 }
 
 #[test]

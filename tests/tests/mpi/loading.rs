@@ -91,7 +91,8 @@ fn another_tool_and_rankfold_both_see_every_call_in_either_order() {
 
 #[test]
 fn allocators_that_open_files_while_they_start_do_not_deadlock() {
-    let Some(mpi) = Mpi::any() else { return };
+    // Intel MPI crashes under tcmalloc by itself.
+    let Some(mpi) = Mpi::open_mpi() else { return };
     for name in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"] {
         let allocator = Path::new("/usr/lib").join(format!("{ARCH}-linux-gnu")).join(name);
         if !allocator.exists() {
