@@ -71,7 +71,7 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
     let mut splits = imbalance::Splits::new(manifest.ranks);
     let mut metrics = metrics::WholeRun::new(run);
     for RunTotals { totals, partial } in run.totals() {
-        ranks.add(&totals, partial);
+        ranks.add(&totals, partial, calls);
         sites.add(&totals);
         groups.add(&totals);
         evidence.add_totals(&totals);
@@ -100,6 +100,7 @@ fn build(run: &Run, symbols: &mut Symbols, observer: &mut dyn Observer, depth: D
         node_balance: efficiency::of_nodes(&ranks, layout),
         groups: groups.finish(),
         calls: sites.by_call(calls, (!complete).then_some(&windows.calls)),
+        io_outside_wall_seconds: ranks.io_outside_wall.seconds(),
         files: files.finish(),
         imbalance: splits.finish(),
         metrics: metrics.finish(),

@@ -4,6 +4,7 @@ use crate::model::{CostFigures, Fault, RankFigures, RegionFigures, TraceFigures}
 use crate::rank_set::RankSet;
 use crate::ratio;
 use rankfold_archive::totals::RankTotals;
+use rankfold_reducer::calls::{Activity, CallId, CallInfo};
 use rankfold_reducer::layout::Layout;
 use rankfold_reducer::units::Nanos;
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub(super) struct RankSums {
     pub trace: TraceFigures,
     /// The two largest, since any two ranks' clocks may err in opposite directions.
     pub clock_errors: [Nanos; 2],
+    pub io_outside_wall: Nanos,
     /// With sums where the figures will be means.
     cost: CostFigures,
     faults: BTreeMap<String, RankSet>,
@@ -30,7 +32,7 @@ impl RankSums {
         Self { per_rank: (0..).zip(&layout.node_of).map(unheard).collect(), ..Self::default() }
     }
 
-    pub fn add(&mut self, totals: &RankTotals, partial: bool) {
+    pub fn add(&mut self, totals: &RankTotals, partial: bool, calls: &[CallInfo]) {
         let (rank, time) = (totals.rank.0, &totals.run.time);
         let figures = &mut self.per_rank[totals.rank.index()];
         figures.wall_seconds = Some(time.wall.seconds());
@@ -59,6 +61,7 @@ impl RankSums {
         }
         self.clock_errors[0] = self.clock_errors[0].max(totals.clock.error);
         self.clock_errors.sort();
+        self.io_outside_wall += io_outside_wall(totals, calls);
         self.add_cost(totals);
     }
 
@@ -113,4 +116,12 @@ impl RankSums {
         faults.sort_by(|left, right| left.ranks.cmp(&right.ranks));
         faults
     }
+}
+
+fn io_outside_wall(totals: &RankTotals, calls: &[CallInfo]) -> Nanos {
+    let file_time =
+        |call: CallId, time| if calls[call.index()].activity == Activity::FileIo { time } else { Nanos::ZERO };
+    let all: Nanos = totals.sites.iter().map(|site| file_time(site.call, site.counters.time)).sum();
+    let inside: Nanos = totals.run.calls.iter().map(|(call, counters)| file_time(*call, counters.time)).sum();
+    (all - inside).max(Nanos::ZERO)
 }

@@ -39,6 +39,8 @@ pub struct Report {
     /// Ranks that behaved alike over the whole run, most computation first.
     pub groups: Vec<Group>,
     pub calls: BTreeMap<String, CallFigures>,
+    /// The file I/O in `calls` that came before `MPI_Init`, and so is no part of the wall time.
+    pub io_outside_wall_seconds: f64,
     /// Costliest first.
     pub sites: Vec<SiteFigures>,
     pub files: BTreeMap<String, FileFigures>,
@@ -76,9 +78,9 @@ impl Report {
         calls
     }
 
-    /// Seconds summed over the ranks, as a share of all ranks' wall time.
+    /// Seconds summed over the ranks, as a share of all ranks' wall time and of their I/O outside it.
     pub fn share_of_job(&self, seconds: f64) -> Option<f64> {
-        crate::ratio(seconds, self.wall_seconds * f64::from(self.ranks))
+        crate::ratio(seconds, self.wall_seconds * f64::from(self.ranks) + self.io_outside_wall_seconds)
     }
 }
 

@@ -122,7 +122,12 @@ fn metrics(page: &mut Page, report: &Report, limit: usize) {
     if !report.alerts.is_empty() {
         page.heading("Alerts");
         let rows = report.alerts.iter().map(|alert| {
-            vec![seconds(alert.start_seconds), seconds(alert.end_seconds), alert.windows.to_string(), alert.text.clone()]
+            vec![
+                seconds(alert.start_seconds),
+                seconds(alert.end_seconds),
+                alert.windows.to_string(),
+                alert.text.clone(),
+            ]
         });
         page.table(INDENT, &["first", "last by", "times", "<alert"], rows, usize::MAX);
     }

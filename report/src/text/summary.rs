@@ -70,9 +70,9 @@ fn below_findings(report: &Report) -> Page {
         let others =
             if report.alerts.len() > 1 { format!(", and {} more", report.alerts.len() - 1) } else { String::new() };
         page.line(format!(
-            "{}{} at {}{others}",
+            "{}{}, first in the window from {}{others}",
             lead("Alerts"),
-            shortened(&first.text, 60),
+            shortened(&first.text, 50),
             seconds(first.start_seconds)
         ));
     }

@@ -109,3 +109,12 @@ fn absurd_figures_still_give_a_report_with_ordered_findings() {
         );
     }
 }
+
+#[test]
+fn input_before_mpi_starts_does_not_give_a_share_above_the_whole() {
+    let mut script = Script::of_seconds(1, 1, |_, _| 1.0);
+    let counters = Counters { count: 1, time: Nanos::from_seconds(3.0), ..Counters::default() };
+    script.totals[0].sites.push(SiteTotals { call: WRITE, counters, ..SiteTotals::default() });
+    let summary = script.summary();
+    assert!(summary.lines().any(|line| line.split_whitespace().take(2).eq(["write", "75%"])), "{summary}");
+}

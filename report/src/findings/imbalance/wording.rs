@@ -68,7 +68,9 @@ impl Cause {
         site.is_some_and(|site| {
             let others =
                 (site.totals.compute_before - site.most_compute_before).seconds() / f64::from(report.ranks - 1);
-            others < ALONE * site.most_compute_before.seconds()
+            let most = site.most_compute_before.seconds();
+            // The others may do the same work before another call; then little of it is excess.
+            others < ALONE * most && self.excess.total() >= most / 2.0
         })
     }
 
