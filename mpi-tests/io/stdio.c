@@ -63,6 +63,17 @@ static void formatted(void) {
     fclose(stream);
 }
 
+/* One call takes many buffers that are all alike, and the next runs into the end of the file. */
+static void long_lines(void) {
+    FILE *stream = fopen("long", "w");
+    for (int byte = 0; byte < 40000; byte++) fputc(byte == 20001 ? '\n' : "0 "[byte % 2], stream);
+    stream = freopen("long", "r", stream);
+    int first;
+    CHECK(fscanf(stream, "%d", &first) == 1 && fscanf(stream, "%*[^\n]") == 0 && ftell(stream) == 20001);
+    CHECK(fscanf(stream, " %*[^\n]") == 0 && ftell(stream) == 40000);
+    fclose(stream);
+}
+
 static void in_memory(void) {
     char *buffer;
     size_t size;
@@ -88,6 +99,7 @@ int main(int argc, char **argv) {
     blocks();
     lines();
     formatted();
+    long_lines();
     in_memory();
     redirected();
     MPI_Finalize();

@@ -58,12 +58,9 @@ fn stdio_counts_each_byte_once() {
     let Some(mpi) = Mpi::any() else { return };
     for flags in BUILDS {
         let usage = Usage::of(mpi.job(1, mpi.compile_with("io/stdio.c", flags)).run());
-        assert_eq!(usage.names(), ["blocks", "formatted", "lines", "standard"]);
-        usage.assert_written_and_read_once("blocks");
-        usage.assert_written_and_read_once("formatted");
-        usage.assert_written_and_read_once("lines");
-        usage.assert_written_and_read_once("standard");
-        usage.assert_counts(&[("fprintf", 500), ("fscanf", 8503), ("fwrite", 7), ("puts", 1), ("write", 0)]);
+        assert_eq!(usage.names(), ["blocks", "formatted", "lines", "long", "standard"]);
+        usage.names().into_iter().for_each(|name| usage.assert_written_and_read_once(name));
+        usage.assert_counts(&[("fprintf", 500), ("fscanf", 8506), ("fwrite", 7), ("puts", 1), ("write", 0)]);
         assert_eq!(usage.file("formatted")["sequential_share"], 1.0);
         let text = fs::read_to_string(usage.directory.join("formatted")).unwrap();
         assert!(text.starts_with("0 2 3 4 5 6 7 0.5 1.5 2.5 3.5 4.5 5.5 6.5 7.5 8.5 9.5\n"));

@@ -139,7 +139,7 @@ impl Descriptor {
         }
     }
 
-    fn position(&self) -> u64 {
+    pub fn position(&self) -> u64 {
         self.end.load(Relaxed).wrapping_add(self.jump.load(Relaxed))
     }
 

@@ -87,6 +87,7 @@ unsafe extern "C-unwind" fn with_list(key: usize, site: usize, a: usize, b: usiz
     dispatch(&unsafe { Call::new(key as u16, [a, b, c, d, 0, 0], site, &raw const key as usize) })
 }
 
+#[inline(always)]
 fn dispatch(call: &Call) -> usize {
     if !lifecycle::records_io() || process::has_other_descriptors() {
         return call.forward();

@@ -47,8 +47,9 @@ pub fn at_position(call: &Call, handle: Handle, amount: Amount) -> usize {
     let descriptor = call.descriptor(handle);
     let Some((mut span, file)) = call.enter_on(descriptor) else { return call.forward() };
     let (result, bytes) = if amount == Amount::Scanned {
+        let expected = descriptors::get(descriptor).map_or(0, |entry| entry.position());
         // SAFETY: it has a descriptor, so it is an open stream.
-        unsafe { stream::consumed_by(call.stream(handle), || call.time(&mut span)) }
+        unsafe { stream::consumed_by(call.stream(handle), expected, || call.time(&mut span)) }
     } else {
         let result = call.time(&mut span);
         (result, bytes_moved(call, amount, result))
