@@ -37,7 +37,10 @@ static void bad_calls(void) {
     SHOW(CALL(MPI_Allreduce(data, in, 1, MPI_INT, MPI_OP_NULL, world)));
     SHOW(CALL(MPI_Allgather(data, 1, no_type, in, 1, no_type, world)));
     SHOW(CALL(MPI_Wait(NULL, MPI_STATUS_IGNORE)));
+#ifndef MPI_ABI_VERSION
+    /* MPICH's library for the standard ABI follows this pointer itself. */
     SHOW(CALL(MPI_Waitall(2, NULL, MPI_STATUSES_IGNORE)));
+#endif
     SHOW(CALL(MPI_Test(NULL, &flag, MPI_STATUS_IGNORE)));
     SHOW(CALL(MPI_Request_free(&request)));
     SHOW(CALL(MPI_Comm_free(&comm)));

@@ -18,7 +18,7 @@ pub const EXCLUSIONS: [(&str, &str); 9] = [
         "Type_* Group_* Comm_group Comm_remote_group Win_get_group Info_* Op_* Register_datarep",
     ),
     ("reads or fills in a status or request", "Status_* Get_count Get_elements* Test_cancelled Grequest_complete"),
-    ("keeps attributes and names", "*_attr *_keyval Attr_* Keyval_* *_get_name *_set_name"),
+    ("keeps attributes, names and hints", "*_attr *_keyval Attr_* Keyval_* *_get_name *_set_name Session_set_info"),
     ("handles errors", "*_errhandler Errhandler_* Error_* Add_error_* Remove_error_*"),
     (
         "computes on the rank's own memory, so it counts as computation",

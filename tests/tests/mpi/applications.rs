@@ -70,7 +70,9 @@ fn lammps_prints_the_same_physics_and_receives_what_it_sends() {
     for example in ["melt/in.melt", "balance/in.balance"] {
         let path = format!("{LAMMPS_EXAMPLES}/{example}");
         let Some(mpi) = mpi_for(&["lmp", &path]) else { return };
-        let input = fs::read_to_string(path).unwrap().replace("10000", "1000");
+        // The balancer's cuts depend on the order in which messages arrive. Its own columns differ from run to
+        // run, and so does rounding, which a long run would magnify.
+        let input = fs::read_to_string(path).unwrap().replace("10000", "400").replace(" f_10[3] f_10", "");
         let (alone, job) = (lammps(mpi, &input).launch(Launch::Bare).run(), lammps(mpi, &input).run());
         assert!(physics(&alone).len() > 5);
         assert_eq!(physics(&job), physics(&alone));
