@@ -38,7 +38,8 @@ static void bad_calls(void) {
     SHOW(CALL(MPI_Allgather(data, 1, no_type, in, 1, no_type, world)));
     SHOW(CALL(MPI_Wait(NULL, MPI_STATUS_IGNORE)));
 #ifndef MPI_ABI_VERSION
-    /* MPICH's library for the standard ABI follows this pointer itself. */
+    /* MPICH's library for the standard ABI crashes on these by itself. */
+    SHOW(CALL(MPI_File_write(MPI_FILE_NULL, data, 1, MPI_INT, MPI_STATUS_IGNORE)));
     SHOW(CALL(MPI_Waitall(2, NULL, MPI_STATUSES_IGNORE)));
 #endif
     SHOW(CALL(MPI_Test(NULL, &flag, MPI_STATUS_IGNORE)));
@@ -46,7 +47,6 @@ static void bad_calls(void) {
     SHOW(CALL(MPI_Comm_free(&comm)));
     SHOW(CALL(MPI_Comm_dup(MPI_COMM_NULL, &comm)));
     SHOW(CALL(MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_WIN_NULL)));
-    SHOW(CALL(MPI_File_write(MPI_FILE_NULL, data, 1, MPI_INT, MPI_STATUS_IGNORE)));
     SHOW(MPI_Type_free(&no_type));
 }
 
