@@ -24,7 +24,7 @@ const PATIENCE_MILLIS: u32 = 250;
 
 /// How many busy times all threads together have listed since the last sweep began, and may list.
 static LISTED: AtomicUsize = AtomicUsize::new(0);
-const MOST_LISTED: usize = 16_384;
+const MOST_LISTED: usize = 4096;
 /// Shorter lists are merged into the sweep together, because a merge takes as long for any length.
 const SHORT_LIST: usize = 64;
 

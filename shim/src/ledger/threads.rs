@@ -34,7 +34,7 @@ impl Account {
     pub fn new() -> Self {
         // Small rings for a crowd of threads keep the memory bounded.
         let number = NUMBERS.fetch_add(1, Relaxed) as u32;
-        let capacity = if number < 64 { 256 } else { 16 };
+        let capacity = if number < 16 { 256 } else { 32 };
         Self {
             slot: Slot::new(capacity),
             number,

@@ -128,11 +128,11 @@ impl Slot {
     pub fn open_polls(&self, head: Head, start: Ticks, ticks: u64) {
         // Pairs with the fence in `open_run`: whoever sees these fields sees the last run closed.
         fence(Release);
-        self.poll_position.store(self.ring.pushed(), Relaxed);
         self.poll_head.store(head.0, Relaxed);
         self.poll_start.store(start.0, Relaxed);
         self.poll_ticks.store(ticks, Relaxed);
-        // Pairs with the Acquire in `open_run`.
+        // Both pair with the Acquires in `open_run`.
+        self.poll_position.store(self.ring.pushed(), Release);
         self.polls.store(1, Release);
     }
 
@@ -168,9 +168,10 @@ impl Slot {
 
     /// For the consumer: the run so far that will be pushed at `position`, the first not yet pushed.
     pub fn open_run(&self, position: u64) -> Option<PollRun> {
-        // Pairs with the Releases in `open_polls` and `add_poll`.
+        // Both pair with the Releases in `open_polls` and `add_poll`. The position comes first, so
+        // that the fields cannot be an earlier run's.
+        let meant_for = self.poll_position.load(Acquire);
         let run = self.poll_run(self.polls.load(Acquire));
-        let meant_for = self.poll_position.load(Relaxed);
         // Pairs with the fence in `open_polls`: had a later run's fields been read, `pushed` shows it.
         fence(Acquire);
         (run.polls != 0 && meant_for == position && self.ring.pushed() == position).then_some(run)

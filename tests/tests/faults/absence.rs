@@ -44,7 +44,7 @@ fn an_absence_shows_in_the_live_run_and_is_caught_up_with() {
         assert_eq!((thread.state, thread.peer), (state, peer));
         let report = live_report(&running);
         assert_eq!((&report["complete"], count(&report, "MPI_Bcast")), (&false.into(), 1000));
-        let decided = Run::open(&running.run_directory()).unwrap().decided_window_count();
+        let decided = Run::open(running.run_directory()).unwrap().decided_window_count();
         assert!(windows(&report).len() >= decided + 50, "readers fold the undecided windows");
 
         touch(&running, "return");
@@ -80,7 +80,7 @@ fn events_past_the_spill_limit_are_counted_as_lost_and_the_totals_stay_exact() {
 fn with_a_progress_thread_no_rank_is_absent() {
     for (mpi, way) in Mpi::all().zip(["parked", "computing"]) {
         let mut running = absent(mpi, way, 1000).options(["--progress-thread"]).start();
-        let decided = |job: &Running| Run::open(&job.run_directory()).map_or(0, |run| run.decided_window_count());
+        let decided = |job: &Running| Run::open(job.run_directory()).map_or(0, |run| run.decided_window_count());
         running.wait_until("verdicts", |job| decided(job) >= 20);
         finish_exactly(running, 1000);
     }

@@ -24,7 +24,7 @@ fn trace(report: &Value, figure: &str) -> u64 {
 
 /// Read from the trace files themselves.
 fn calls_in_traces(job: &Finished) -> u64 {
-    let run = Run::open(&job.run_directory()).unwrap();
+    let run = Run::open(job.run_directory()).unwrap();
     run.ranks_with_events().into_iter().map(|rank| run.events(rank).calls()).sum()
 }
 
