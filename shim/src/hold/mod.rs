@@ -27,12 +27,16 @@ pub struct Budget {
 
 /// Rank 0's setting, once it is known.
 static MEMORY: AtomicUsize = AtomicUsize::new(0);
+/// The most threads that have been recorded at once.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 impl Budget {
     /// Events beyond their share wait in this much while the background thread spills. Like the
     /// least shares, it is part of the 8 MiB that rankfold takes beside `--memory`.
     pub const HEADROOM: usize = 2 << 20;
     const LEAST_SHARE: usize = 256 << 10;
+    /// A thread's ring, its least tables, and the stack that draining touches.
+    const THREAD_BYTES: usize = 24 << 10;
 
     pub fn get() -> Self {
         let memory = match MEMORY.load(Relaxed) {
@@ -40,7 +44,13 @@ impl Budget {
             memory => memory,
         };
         let eighth = (memory / 8).max(Self::LEAST_SHARE);
-        Self { open_chunks: eighth, events: memory / 2, backlog: eighth, timeline: eighth }
+        let events = (memory / 2).saturating_sub(THREADS.load(Relaxed) * Self::THREAD_BYTES).max(Self::LEAST_SHARE);
+        Self { open_chunks: eighth, events, backlog: eighth, timeline: eighth }
+    }
+
+    /// Takes one more thread's memory from the events' share.
+    pub fn add_thread() {
+        THREADS.fetch_add(1, Relaxed);
     }
 
     pub fn set(memory: u64) {

@@ -2,6 +2,7 @@
 
 use super::thread::ThreadLedger;
 use crate::clock::Instant;
+use crate::hold::Budget;
 use crate::lifecycle::process;
 use crate::record::slot::Slot;
 use crate::wait::{lock, lock_within};
@@ -34,6 +35,7 @@ impl Account {
     pub fn new() -> Self {
         // Small rings for a crowd of threads keep the memory bounded.
         let number = NUMBERS.fetch_add(1, Relaxed) as u32;
+        Budget::add_thread();
         let capacity = if number < 16 { 256 } else { 32 };
         Self {
             slot: Slot::new(capacity),
@@ -104,5 +106,5 @@ pub(super) fn set_paused(is_paused: bool) {
 pub(super) fn rows_for_each() -> usize {
     // With the tables of a chunk whose every sixteenth row has a new shape and site.
     const BYTES_A_ROW: usize = 48;
-    (crate::hold::Budget::get().open_chunks / BYTES_A_ROW / alive().max(1)).max(64)
+    (Budget::get().open_chunks / BYTES_A_ROW / alive().max(1)).max(64)
 }

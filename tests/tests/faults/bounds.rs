@@ -4,17 +4,19 @@ use crate::{calls_in_traces, count, touch, trace};
 use rankfold_tests::{Finished, Job, Launch, Mpi};
 
 const MEBIBYTE: f64 = (1 << 20) as f64;
-/// `--memory`, and the 8 MiB that rankfold may take besides.
-const CAP: (&str, f64) = ("2M", 10.0 * MEBIBYTE);
+/// What rankfold may take besides `--memory`.
+const BESIDES: u32 = 8;
 
 /// The code of a debug build is large, so it is left out here. `scripts/bench-memory` counts it.
 #[track_caller]
-fn assert_within_cap(job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) -> Finished {
+fn assert_within_cap(mebibytes: u32, job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) -> Finished {
     let peak = |job: &Finished| job.printed("private").into_iter().reduce(f64::max).unwrap();
-    let (alone, job) =
-        (finish(job().launch(Launch::Bare)), finish(job().env("RANKFOLD_MEMORY", CAP.0).env("RANKFOLD_QUIET", "1")));
+    let (alone, job) = (
+        finish(job().launch(Launch::Bare)),
+        finish(job().env("RANKFOLD_MEMORY", format!("{mebibytes}MiB")).env("RANKFOLD_QUIET", "1")),
+    );
     let added = peak(&job) - peak(&alone);
-    assert!(added <= CAP.1, "{:.1} MiB were added", added / MEBIBYTE);
+    assert!(added <= f64::from(mebibytes + BESIDES) * MEBIBYTE, "{:.1} MiB were added", added / MEBIBYTE);
     job
 }
 
@@ -22,6 +24,7 @@ fn assert_within_cap(job: impl Fn() -> Job, finish: impl Fn(Job) -> Finished) ->
 fn a_flood_of_events_without_verdicts_stays_within_the_memory_cap() {
     let Some(mpi) = Mpi::any() else { return };
     let job = assert_within_cap(
+        2,
         || mpi.job(2, mpi.compile("absent.c")).args(["computing", "1000000"]),
         |job| {
             let mut running = job.start();
@@ -39,7 +42,8 @@ fn a_flood_of_events_without_verdicts_stays_within_the_memory_cap() {
 #[test]
 fn hundreds_of_threads_at_once_stay_within_the_memory_cap() {
     let Some(mpi) = Mpi::any() else { return };
-    let job = assert_within_cap(|| mpi.job(1, mpi.compile("many_threads.c")).args(["1", "256", "2000"]), Job::run);
+    // The least `--memory` that the manual allows for this many threads.
+    let job = assert_within_cap(6, || mpi.job(1, mpi.compile("many_threads.c")).args(["1", "256", "2000"]), Job::run);
     assert_eq!(count(&job.report(), "MPI_Send"), 512_000);
 }
 
