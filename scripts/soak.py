@@ -49,6 +49,8 @@ SETTINGS = {
     "RANKFOLD_PROGRESS_THREAD": ["no", "no", "yes"],
     "RANKFOLD_NODE_SIZE": ["1", "2", "3", "64"],
     "RANKFOLD_FAN_IN": ["2", "64"],
+    "RANKFOLD_SAMPLE_RATE": ["100", "1000"],
+    "RANKFOLD_SAMPLE_SOURCE": ["auto", "timer"],
     "RANKFOLD_SMOOTHING": ["1", "1", "4"],
     "RANKFOLD_METRICS": ["", 'n = sum(count("MPI_*")) by node', "slow = sum(compute > mean(compute))"],
 }

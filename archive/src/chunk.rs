@@ -16,6 +16,9 @@ pub const NO_PEER: i32 = -1;
 /// [`Shape::tag`] where there is none or it is not known yet.
 pub const NO_TAG: i32 = -1;
 
+/// [`Header::thread`] of a chunk that holds the stack samples of all threads.
+pub const SAMPLE_THREAD: u32 = u32::MAX;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Kind {
@@ -31,6 +34,9 @@ pub enum Kind {
     RegionEnd = 4,
     /// `bytes_out` holds the bits of an `f64`.
     Value = 5,
+    /// Only in chunks of [`SAMPLE_THREAD`], whose gaps are in microseconds. `object` is a node of the
+    /// rank's call paths, `request` a thread, and `bytes_out` the nanoseconds that it stands for.
+    Sample = 6,
 
     // The rest are details of the last call before them. Their gap and duration are 0, and their
     // `call` and `site` are those that their bytes count at.
@@ -58,6 +64,7 @@ impl Kind {
             3 => Self::RegionBegin,
             4 => Self::RegionEnd,
             5 => Self::Value,
+            6 => Self::Sample,
             8 => Self::Received,
             9 => Self::SendStarted,
             10 => Self::ReceiveStarted,

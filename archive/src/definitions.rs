@@ -13,7 +13,7 @@ pub struct Definitions {
     pub names: BTreeMap<u32, String>,
 }
 
-/// An executable or shared library.
+/// An executable, a shared library or a Python function.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
     /// What [`Site::module`](rankfold_reducer::calls::Site::module) holds; the same on every rank.
@@ -24,6 +24,21 @@ pub struct Module {
     pub build_id: Vec<u8>,
     pub size: u64,
     pub modified_unix_nanos: i64,
+}
+
+impl Module {
+    /// In place of a build id, before the function's name.
+    const PYTHON: &[u8] = b"python:";
+
+    /// The offsets of its sites are lines of `file`.
+    pub fn of_python(file: String, function: &str) -> Self {
+        let key = crc32fast::hash(format!("{file}\0{function}").as_bytes()).max(1);
+        Self { key, path: file, build_id: [Self::PYTHON, function.as_bytes()].concat(), ..Self::default() }
+    }
+
+    pub fn python_function(&self) -> Option<&str> {
+        str::from_utf8(self.build_id.strip_prefix(Self::PYTHON)?).ok()
+    }
 }
 
 /// An equal [`Communicator::identity`] on two ranks means the same communicator (with the groups swapped, for

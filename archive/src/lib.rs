@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod call_tree;
 pub mod chunk;
 mod definitions;
 pub mod digest;

@@ -2,6 +2,7 @@
 
 pub use crate::definitions::{Communicator, Definitions, Module, RankRun, Sample};
 
+use crate::call_tree::{Frame, Link};
 use crate::digest::Digest;
 use crate::totals::{FileTotals, RankTotals};
 use rankfold_reducer::calls::{CallId, CallInfo, Site};
@@ -38,6 +39,8 @@ pub enum Record {
     LateFiles(Vec<FileTotals>),
     /// Timeline, before the end: what the summary needs from all ranks' totals.
     Digest(Box<Digest>),
+    /// A trace or a status, before the samples that use them: the nodes of the rank's call paths after the `first`.
+    Paths { first: u32, links: Vec<Link> },
 }
 
 /// Is stored as [`Record::Totals`] is, whatever holds the files.
@@ -121,6 +124,17 @@ pub struct Status {
     pub is_idle: bool,
     /// Undecided windows before the first in this status that did not fit in it.
     pub windows_left_out: u64,
+    #[serde(default)]
+    pub stacks: Vec<ThreadStack>,
+}
+
+/// Where a thread was blocked, or else its latest sample.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ThreadStack {
+    /// Its number in [`Status::threads`], if it is there.
+    pub thread: Option<u32>,
+    /// Outermost first.
+    pub path: Vec<Frame>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! A rank's exact statistics for the whole run.
 
+use crate::call_tree::CallTree;
 use crate::definitions::Module;
 use crate::memory_shortage::Shortage;
 use rankfold_reducer::calls::{CallId, Counters, Site};
@@ -44,6 +45,8 @@ pub struct TotalsWith<Files> {
     pub shortage: Shortage,
     #[serde(default)]
     pub placement: Placement,
+    #[serde(default)]
+    pub samples: SampleTotals,
 }
 
 impl<Files> TotalsWith<Files> {
@@ -69,6 +72,7 @@ impl<Files> TotalsWith<Files> {
             stopped_early: self.stopped_early,
             shortage: self.shortage,
             placement: self.placement,
+            samples: self.samples,
         }
     }
 }
@@ -205,6 +209,44 @@ pub struct RegionTotals {
     pub time: Nanos,
 }
 
+/// Of the time between `MPI_Init` and `MPI_Finalize`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SampleTotals {
+    /// `None` if the rank was not sampled.
+    pub source: Option<SampleSource>,
+    pub counts: SampleCounts,
+    pub paths: CallTree,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SampleSource {
+    Perf,
+    Timer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SampleCounts {
+    /// Those in the call paths.
+    pub samples: u64,
+    /// Those of them whose walk did not reach the start of the thread.
+    pub cut: u64,
+    /// Those that were cut because the stack was deeper than the kernel's copy of it.
+    pub too_deep: u64,
+    /// The processor time that samples stood for, inside calls too.
+    pub covered_micros: u64,
+}
+
+impl SampleCounts {
+    pub fn absorb(&mut self, other: Self) {
+        self.samples = self.samples.saturating_add(other.samples);
+        self.cut = self.cut.saturating_add(other.cut);
+        self.too_deep = self.too_deep.saturating_add(other.too_deep);
+        self.covered_micros = self.covered_micros.saturating_add(other.covered_micros);
+    }
+}
+
 /// In calls; each poll of a run counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TraceTotals {
@@ -235,6 +277,9 @@ pub struct Cost {
     /// Processor time for the kernel's figures, besides `background`.
     #[serde(default)]
     pub readings: Nanos,
+    /// Walking stacks and summing them, besides `background`.
+    #[serde(default)]
+    pub sampling: Nanos,
 }
 
 /// Stored times use the offset from the root's clock that was measured at the start.

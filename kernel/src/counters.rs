@@ -1,10 +1,11 @@
 //! A thread's cycles and instructions, from `perf_event_open`.
 
 use crate::files;
+use crate::sampling::event;
 use crate::threads::Task;
 use perf_event_open_sys::bindings as perf;
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 
 /// A program that uses one of these wants the processor's few counters for itself.
 const RIVALS: [&str; 3] = ["libpapi", "liblikwid", "libpfm"];
@@ -55,15 +56,7 @@ impl Counters {
                 read_format: (perf::PERF_FORMAT_TOTAL_TIME_ENABLED | perf::PERF_FORMAT_TOTAL_TIME_RUNNING).into(),
                 ..Default::default()
             };
-            attributes.set_exclude_kernel(1);
-            attributes.set_exclude_hv(1);
-            let flags = perf::PERF_FLAG_FD_CLOEXEC.into();
-            // SAFETY: the attributes are valid, and a descriptor that the call returns is new.
-            match unsafe { perf_event_open_sys::perf_event_open(&mut attributes, task.0, -1, -1, flags) } {
-                ..0 => Err(io::Error::last_os_error()),
-                // SAFETY: as above.
-                descriptor => Ok(unsafe { OwnedFd::from_raw_fd(descriptor) }),
-            }
+            event::open(task, &mut attributes)
         };
         Ok(Self([open(events[0])?, open(events[1])?]))
     }

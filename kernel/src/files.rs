@@ -10,7 +10,7 @@ pub fn open(path: impl AsRef<Path>) -> Option<OwnedFd> {
 }
 
 /// By bare system calls, so that an I/O profiler beside rankfold does not count them.
-struct Bare(Option<OwnedFd>);
+pub struct Bare(pub Option<OwnedFd>);
 
 impl Read for Bare {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {

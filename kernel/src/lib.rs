@@ -7,4 +7,5 @@ pub mod counters;
 mod files;
 pub mod meter;
 pub mod node;
+pub mod sampling;
 pub mod threads;

@@ -39,9 +39,29 @@ impl Task {
         files::read(format!("/proc/self/task/{}/{name}", self.0))
     }
 
-    /// Exact, where `schedstat` may be a tick behind. Linux derives the clock's id from the thread's in this way.
+    /// Of its processor time. Linux derives the clock's id from the thread's in this way.
+    pub(crate) fn clock(self) -> libc::clockid_t {
+        !self.0 << 3 | 6
+    }
+
+    /// Exact, where `schedstat` may be a tick behind.
     pub fn cpu(self) -> Option<Nanos> {
-        read_clock(!self.0 << 3 | 6)
+        read_clock(self.clock())
+    }
+
+    /// `None` while it runs or is ready to.
+    pub fn blocked(self) -> Option<Blocked> {
+        let text = self.file("syscall")?;
+        let mut words = text.split_whitespace();
+        let call = words.next()?.parse().ok()?;
+        let mut last = || u64::from_str_radix(words.next_back()?.strip_prefix("0x")?, 16).ok();
+        Some(Blocked { call, instruction: last()?, stack: last()? })
+    }
+
+    /// Also true if that cannot be found out.
+    pub fn blocks(self, signal: libc::c_int) -> bool {
+        let mask = self.file("status").and_then(|text| u64::from_str_radix(files::word(&text, "SigBlk:")?, 16).ok());
+        mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
     }
 
     /// Its time on a processor and in the run queue. A kernel that does not keep them shows zeros, or no file.
@@ -70,6 +90,29 @@ impl Task {
         // SAFETY: it writes at most the given size to `mask`.
         let outcome = unsafe { libc::sched_getaffinity(self.0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
         (outcome == 0).then(|| CpuSet::from_mask(&mask))
+    }
+}
+
+/// Where a thread waits in the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blocked {
+    /// The system call, or -1 outside one.
+    pub call: libc::c_long,
+    pub stack: u64,
+    pub instruction: u64,
+}
+
+/// This process's memory as a file, through which a wrong address gives an error and no crash.
+pub struct ProcessMemory(files::Bare);
+
+impl ProcessMemory {
+    pub fn open() -> Self {
+        Self(files::Bare(files::open("/proc/self/mem")))
+    }
+
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
+        let wanted = bytes.len();
+        self.0.0.as_ref().is_some_and(|file| rustix::io::pread(file, bytes, address) == Ok(wanted))
     }
 }
 

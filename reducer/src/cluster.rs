@@ -2,6 +2,7 @@
 
 use crate::decided::{Cluster, NO_CLUSTER, RankProfile};
 use crate::features::{FEATURES, Point, to_steps};
+use crate::spots::Spots;
 use crate::units::Rank;
 use crate::usage::UsageSum;
 use crate::wire::wire_fields;
@@ -128,20 +129,22 @@ pub struct ClusterBox {
     pub sum: [f32; FEATURES],
     pub count: u32,
     pub candidate: Candidate,
-    /// It is no feature, so its noise cannot split a cluster.
+    /// These two are no features, so their noise cannot split a cluster.
     pub usage: UsageSum,
+    pub spots: Spots,
 }
 
 impl ClusterBox {
     pub fn of(candidate: Candidate) -> Self {
-        let point = candidate.point;
-        Self { bounds: Bounds::of(point), sum: point.0.map(f32::from), count: 1, candidate, usage: UsageSum::default() }
+        let (point, usage, spots) = (candidate.point, UsageSum::default(), Spots::default());
+        Self { bounds: Bounds::of(point), sum: point.0.map(f32::from), count: 1, candidate, usage, spots }
     }
 
     fn absorb(&mut self, other: Self) {
         self.bounds = self.bounds.union(other.bounds);
         self.count = self.count.saturating_add(other.count);
         self.usage.absorb(&other.usage);
+        self.spots.absorb_ranks(&other.spots);
         self.sum = array::from_fn(|feature| self.sum[feature] + other.sum[feature]);
         let centre = Point(self.sum.map(|sum| (sum / self.count as f32 + 0.5) as u16));
         let order = |candidate: &Candidate| match candidate.since {
@@ -164,6 +167,7 @@ impl ClusterBox {
             high: self.bounds.high.features(),
             conduct: self.candidate.conduct,
             usage: self.usage,
+            spots: self.spots,
         }
     }
 }

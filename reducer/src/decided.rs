@@ -1,6 +1,7 @@
 //! What the root knows of a window once every rank has been heard: one entry of the timeline.
 
 use crate::calls::{CallId, Counters};
+use crate::spots::Spots;
 use crate::units::{Nanos, Rank, WindowNumber};
 use crate::usage::{Growth, UsageSum};
 use crate::window::{Stretch, TimeSplit};
@@ -89,6 +90,9 @@ pub struct Cluster {
     /// Over the ranks that formed the cluster. Where clusters overlap, some of those may have joined another.
     #[serde(default)]
     pub usage: UsageSum,
+    /// Over the same ranks.
+    #[serde(default)]
+    pub spots: Spots,
 }
 
 impl Cluster {

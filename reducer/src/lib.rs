@@ -21,6 +21,7 @@ pub mod offline;
 pub mod plan;
 mod run_length;
 pub mod simulation;
+pub mod spots;
 pub mod startup;
 pub mod summary;
 pub mod tree;

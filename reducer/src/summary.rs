@@ -52,7 +52,7 @@ impl Summary {
         let (rank, usage) = (candidate.rank, UsageSum::of_rank(window.time.compute(), window.usage));
         Self {
             rule,
-            boxes: vec![ClusterBox { usage, ..ClusterBox::of(candidate) }],
+            boxes: vec![ClusterBox { usage, spots: window.spots.clone(), ..ClusterBox::of(candidate) }],
             busiest: (rank, usage),
             growing: Growing::of_rank(rank, window.growth),
             calls: window.calls.iter().take(CALL_SLOTS).map(|(call, counters)| (*call, *counters)).collect(),
@@ -114,7 +114,7 @@ wire_fields!(Growing { ranks, fastest[Growing::MAX_NAMED] });
 wire_fields!(Rule { limit, tolerance });
 wire_fields!(Progress { running, finished, finished_at, backlog });
 wire_fields!(Counters { count, time, bytes_out, bytes_in });
-wire_fields!(ClusterBox { bounds, sum, count, candidate, usage });
+wire_fields!(ClusterBox { bounds, sum, count, candidate, usage, spots });
 wire_fields!(Candidate { rank, point, since, conduct });
 wire_fields!(RankProfile { time, calls, sent, received, read, written, stretches[RankProfile::MAX_STRETCHES] });
 wire_fields!(TimeSplit { wall, activities, own });

@@ -1,6 +1,7 @@
 //! What one rank did in one window.
 
 use crate::calls::{Activity, CallId, Counters, Site};
+use crate::spots::Spots;
 use crate::units::Nanos;
 use crate::usage::{Growth, Usage};
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,8 @@ pub struct RankWindow {
     /// As of the end.
     #[serde(default)]
     pub growth: Option<Growth>,
+    #[serde(default)]
+    pub spots: Spots,
 }
 
 impl RankWindow {
@@ -88,6 +91,7 @@ impl RankWindow {
         if !other.usage.is_empty() {
             self.growth = other.growth;
         }
+        self.spots.absorb_later(&other.spots);
         self.failed_polls = self.failed_polls.saturating_add(other.failed_polls);
         for (call, counters) in &other.calls {
             self.calls.entry(*call).or_default().absorb(counters);

@@ -2,9 +2,10 @@
 
 use crate::model::{Efficiency, FORMAT, Finding, Report};
 use crate::ratio;
+use crate::symbols::FunctionKind;
 use rankfold_reducer::usage::Figure;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -13,6 +14,9 @@ pub struct Comparison {
     pub runs: Vec<Compared>,
     /// Largest change first.
     pub changes: Vec<Change>,
+    /// The functions whose self time changed by more than sampling noise, largest change first. These are
+    /// estimates. `None` unless the baseline and another run have samples.
+    pub functions: Option<Vec<Change>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,12 +58,59 @@ pub enum Spent {
     Compute,
     Call,
     Region,
+    Function,
 }
 
 /// What is kept of one report, so that large runs can be read one at a time.
 struct Times {
     seconds: BTreeMap<(Spent, String), f64>,
     has_all_totals: bool,
+    /// By name, a rank's mean self time and the variance of that.
+    functions: Option<BTreeMap<String, (f64, f64)>>,
+}
+
+/// `None` unless each sampled rank has left its totals.
+fn self_times(report: &Report) -> Option<BTreeMap<String, (f64, f64)>> {
+    let sampling = report.sampling.as_ref().filter(|_| report.ending.ranks_without_totals.is_empty())?;
+    let (ranks, mut times) = (f64::from(sampling.sources.values().sum::<u32>()), BTreeMap::<String, (f64, f64)>::new());
+    let whole: f64 = report.functions.as_ref()?.iter().map(|function| function.self_seconds).sum();
+    for function in report
+        .functions
+        .iter()
+        .flatten()
+        .filter(|function| function.self_samples > 0 && function.kind != FunctionKind::Call)
+    {
+        let (seconds, (sum, variance)) =
+            (function.self_seconds / ranks, times.entry(function.function.clone()).or_default());
+        *sum += seconds;
+        *variance += seconds.powi(2) / function.self_samples as f64 * (1.0 - function.self_seconds / whole).max(0.1);
+    }
+    Some(times)
+}
+
+fn changed_functions(times: &[Times]) -> Option<Vec<Change>> {
+    /// Standard deviations.
+    const BEYOND_NOISE: f64 = 3.0;
+    let (baseline, later) =
+        (times.first()?.functions.as_ref()?, || times[1..].iter().filter_map(|times| times.functions.as_ref()));
+    later().next()?;
+    let names: BTreeSet<_> = later().chain([baseline]).flat_map(BTreeMap::keys).collect();
+    let change = |name: &String| {
+        let time = |functions: &BTreeMap<String, (f64, f64)>| functions.get(name).copied().unwrap_or_default();
+        let (before, variance) = time(baseline);
+        let real =
+            later().map(time).filter(|(after, more)| (after - before).abs() > BEYOND_NOISE * (variance + more).sqrt());
+        let change_seconds =
+            real.map(|(after, _)| after - before).max_by(|left, right| left.abs().total_cmp(&right.abs()))?;
+        let seconds = times.iter().map(|times| Some(time(times.functions.as_ref()?).0)).collect();
+        Some(Change { kind: Spent::Function, name: name.clone(), seconds, change_seconds })
+    };
+    Some(largest_first(names.into_iter().filter_map(change).collect()))
+}
+
+fn largest_first(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.sort_by(|left, right| right.change_seconds.abs().total_cmp(&left.change_seconds.abs()));
+    changes
 }
 
 impl Times {
@@ -81,7 +132,7 @@ impl Times {
         seconds.extend(
             report.regions.iter().map(|(name, region)| ((Spent::Region, name.clone()), region.seconds / ranks)),
         );
-        Self { seconds, has_all_totals }
+        Self { seconds, has_all_totals, functions: self_times(report) }
     }
 
     fn get(&self, key: &(Spent, String)) -> Option<f64> {
@@ -96,10 +147,9 @@ impl Comparison {
             times.push(Times::of(&report));
             runs.push(Compared::of(report, runs.first()));
         }
-        let keys: std::collections::BTreeSet<_> = times.iter().flat_map(|times| times.seconds.keys()).collect();
-        let mut changes: Vec<_> = keys.into_iter().map(|key| Change::of(key, &times)).collect();
-        changes.sort_by(|left, right| right.change_seconds.abs().total_cmp(&left.change_seconds.abs()));
-        Self { format: FORMAT, runs, changes }
+        let keys: BTreeSet<_> = times.iter().flat_map(|times| times.seconds.keys()).collect();
+        let changes = largest_first(keys.into_iter().map(|key| Change::of(key, &times)).collect());
+        Self { format: FORMAT, runs, changes, functions: changed_functions(&times) }
     }
 }
 

@@ -1,15 +1,18 @@
 //! Turns a run into figures, findings and text.
 //!
 //! One [`Report`] feeds every view. The way through: `build` streams the run's windows and totals,
-//! `findings`, `stalls` and `waiting` draw conclusions, `model` holds the result, `text` and `json` show it.
+//! `profile` sums the samples, `findings`, `stalls`, `stack_tree` and `waiting` draw conclusions, `model` holds the
+//! result, and `text` and `json` show it.
 
 mod build;
 pub mod compare;
 mod findings;
 pub mod json;
 pub mod model;
+pub mod profile;
 pub mod rank_set;
 mod site_sums;
+mod stack_tree;
 pub mod stalls;
 pub mod symbols;
 pub mod text;

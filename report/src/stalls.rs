@@ -58,7 +58,7 @@ pub fn find(run: &Run, symbols: &mut Symbols) -> Vec<Stall> {
 }
 
 /// The threads that wait. If none does, the one that last made a call: the rest are idle helpers.
-fn stuck_threads(status: &Status) -> Vec<&ThreadStatus> {
+pub(crate) fn stuck_threads(status: &Status) -> Vec<&ThreadStatus> {
     let is_stuck = |thread: &&ThreadStatus| status.written - thread.since >= STUCK_AFTER;
     let waiting: Vec<_> =
         status.threads.iter().filter(|thread| thread.state != ThreadState::Computing).filter(is_stuck).collect();

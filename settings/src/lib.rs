@@ -19,4 +19,4 @@ pub use environment::{
 pub use error::SettingError;
 pub use options::{DECLARATIONS, Settings};
 pub use output::default_output;
-pub use values::{Trace, parse_time};
+pub use values::{SourceChoice, Trace, parse_time};

@@ -2,7 +2,10 @@
 
 use crate::declaration::Form::{List, Switch, Value};
 use crate::declaration::{Declaration, declare};
-use crate::values::{Count, Fraction, Location, Optional, Prefixes, Size, Span, Syntax, Text, Trace, Traces, YesNo};
+use crate::values::{
+    Count, Fraction, Location, Optional, Prefixes, Size, SourceChoice, Sources, Span, Syntax, Text, Trace, Traces,
+    YesNo,
+};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -29,7 +32,7 @@ declare! {
     trace: Trace = "representatives",
     "trace", "RANKFOLD_TRACE", Value("WHOSE"), Traces;
 
-    /// The memory that a rank may use for events that await a verdict, and for its table of files.
+    /// The memory that a rank may use for events that await a verdict, for its table of files and for stack samples.
     memory: u64 = "32M",
     "memory", "RANKFOLD_MEMORY", Value("SIZE"), Size { least: 64 << 10 };
 
@@ -49,6 +52,14 @@ declare! {
     /// Leave the processor's counters of cycles and instructions alone, for a program or a tool that needs them all.
     no_counters: bool = "no",
     "no-counters", "RANKFOLD_NO_COUNTERS", Switch, YesNo;
+
+    /// How many times a second each running thread's stack is sampled, up to 1000. 0 turns sampling off.
+    sample_rate: u32 = "100",
+    "sample-rate", "RANKFOLD_SAMPLE_RATE", Value("N"), Count(0..=1000);
+
+    /// What takes the samples: perf, timer, or auto for the safest that the kernel allows.
+    sample_source: SourceChoice = "auto",
+    "sample-source", "RANKFOLD_SAMPLE_SOURCE", Value("WHICH"), Sources;
 
     /// Print no summary at the end. Warnings are still printed.
     quiet: bool = "no",

@@ -43,6 +43,33 @@ impl Syntax for Traces {
     }
 }
 
+/// What takes the stack samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SourceChoice {
+    Auto,
+    Perf,
+    Timer,
+}
+
+pub struct Sources;
+
+impl Syntax for Sources {
+    type Value = SourceChoice;
+
+    fn parse(&self, text: &str) -> Result<SourceChoice, String> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(SourceChoice::Auto),
+            "perf" => Ok(SourceChoice::Perf),
+            "timer" => Ok(SourceChoice::Timer),
+            _ => Err("auto, perf or timer".to_owned()),
+        }
+    }
+
+    fn show(&self, value: &SourceChoice) -> String {
+        format!("{value:?}").to_lowercase()
+    }
+}
+
 pub struct YesNo;
 
 impl Syntax for YesNo {

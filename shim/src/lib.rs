@@ -17,6 +17,7 @@ mod lifecycle;
 mod link;
 mod memory;
 mod pending;
+mod program_threads;
 mod record;
 mod runtime;
 mod sanitizer;

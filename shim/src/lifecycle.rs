@@ -52,6 +52,11 @@ static GATE: AtomicU8 = AtomicU8::new(0);
 const OPEN: u8 = 1;
 const SHUT: u8 = 2;
 
+/// For a process in which every MPI call needs what only the general handler does.
+pub fn use_general_handlers() {
+    GATE.store(SHUT, Relaxed);
+}
+
 /// One test for all that the frequent calls' handlers assume: MPI is recorded, by the counter.
 #[inline(always)]
 pub fn records_mpi_by_counter() -> bool {

@@ -16,6 +16,9 @@ pub fn add(simulation: &Simulation, totals: &mut RankTotals) {
     let off: Nanos = [Figure::Runqueue, Figure::Blocked].into_iter().filter_map(|figure| usage.time(figure)).sum();
     usage.set_time(Figure::Cpu, Some(time.wall - off));
     usage.set_time(Figure::ComputeCpu, Some(time.compute() - off));
+    [Figure::ThreadTime, Figure::ThreadWork]
+        .into_iter()
+        .for_each(|figure| usage.set_time(figure, Some(time.compute())));
     usage.set(Figure::Cpus, Some(1));
     let cpus = [totals.rank.0 % simulation.ranks_per_node].into_iter().collect();
     totals.placement.add(&cpus, Nanos::ZERO, time.wall, usage);

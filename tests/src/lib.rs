@@ -12,7 +12,8 @@
 //!
 //! The product is the `rankfold` and `librankfold.so` that `cargo build --release` made.
 //! `RANKFOLD_TEST_PROFILE=debug` takes those of `cargo build`, which are quicker to rebuild.
-//! `RANKFOLD_TEST_MPIS` chooses other MPIs: see [`Mpi::all`].
+//! `RANKFOLD_TEST_MPIS` chooses other MPIs: see [`Mpi::all`]. `RANKFOLD_TEST_SAMPLE_SOURCE` and
+//! `RANKFOLD_TEST_SAMPLE_RATE` set those options for every job whose test does not.
 
 mod browser;
 mod compile;

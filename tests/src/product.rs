@@ -52,6 +52,10 @@ pub(crate) fn clean_command(program: impl AsRef<OsStr>) -> Command {
     for name in env::vars_os().map(|(name, _)| name).filter(is_setting) {
         command.env_remove(name);
     }
+    for setting in ["SAMPLE_SOURCE", "SAMPLE_RATE"] {
+        command
+            .envs(env::var_os(format!("RANKFOLD_TEST_{setting}")).map(|value| (format!("RANKFOLD_{setting}"), value)));
+    }
     command
 }
 

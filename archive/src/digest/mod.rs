@@ -6,6 +6,7 @@
 mod costs;
 mod ranks;
 mod rows;
+mod samples;
 mod sites;
 mod sums;
 mod usage;
@@ -13,6 +14,7 @@ mod usage;
 pub use costs::{CallCost, Costs, FLOOD_ACTIVITIES, FileSums, LEAST_FILE_SHARE, LEAST_MESSAGE_SHARE};
 pub use ranks::RankRow;
 pub use rows::{Row, Rows};
+pub use samples::{SampleSums, ThreadRow};
 pub use sites::{LEAST_WAIT_SHARE, SiteSum, Wait};
 pub use sums::{CallSum, Sums, TimeSum};
 pub use usage::{BindingRow, LEAST_WAITING_SHARE, Placements};
@@ -42,6 +44,7 @@ pub struct Digest {
     pub sites: BTreeMap<(CallId, Site), SiteSum>,
     pub costs: Costs,
     pub placements: Placements,
+    pub samples: SampleSums,
     /// By key.
     pub modules: BTreeMap<u32, Module>,
     /// The ranks that had each fault.
@@ -61,6 +64,7 @@ impl Default for Digest {
             sites: BTreeMap::new(),
             costs: Costs::default(),
             placements: Placements::default(),
+            samples: SampleSums::default(),
             modules: BTreeMap::new(),
             faults: BTreeMap::new(),
             shortage: Shortage::default(),
@@ -87,6 +91,7 @@ impl Digest {
         }
         self.costs.add(totals, calls);
         self.placements.add(totals);
+        self.samples.add(totals);
         for module in &totals.modules {
             self.modules.entry(module.key).or_insert_with(|| module.clone());
         }
@@ -108,6 +113,7 @@ impl Digest {
         }
         self.costs.absorb(other.costs);
         self.placements.absorb(other.placements);
+        self.samples.absorb(other.samples);
         for (key, module) in other.modules {
             self.modules.entry(key).or_insert(module);
         }
@@ -153,6 +159,8 @@ impl Digest {
         self.ranks.iter().all(is_first)
             && !seen.contains(&false)
             && self.placements.fits(is_rank)
+            && self.samples.paths.is_sound(manifest.calls.len())
+            && self.samples.threads.iter().all(|row| is_rank(row.rank))
             && self.sites.keys().all(|(call, _)| is_call(*call))
             && self.costs.all().all(|cost| is_rank(cost.rank) && is_call(cost.call))
             && late.chain(self.faults.values()).chain([&self.short_ranks]).flat_map(Rows::iter).all(is_rank)

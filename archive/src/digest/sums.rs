@@ -90,6 +90,7 @@ pub struct Sums {
     pub start_up: TimeSum,
     pub background: TimeSum,
     pub readings: TimeSum,
+    pub sampling: TimeSum,
     /// The most on any rank.
     pub peak_memory: u64,
     pub operations: u64,
@@ -109,6 +110,7 @@ impl Sums {
             start_up: cost.start_up.into(),
             background: cost.background.into(),
             readings: cost.readings.into(),
+            sampling: cost.sampling.into(),
             peak_memory: cost.peak_memory,
             operations: cost.operations,
             operation_bytes: cost.operation_bytes,
@@ -137,6 +139,7 @@ impl Sums {
         self.start_up += other.start_up;
         self.background += other.background;
         self.readings += other.readings;
+        self.sampling += other.sampling;
         self.peak_memory = self.peak_memory.max(other.peak_memory);
     }
 }

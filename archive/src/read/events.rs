@@ -4,6 +4,7 @@ use super::Run;
 use super::event::Event;
 use super::file::name;
 use super::thread::{ChunkPlace, Source, ThreadEvents};
+use crate::chunk::SAMPLE_THREAD;
 use crate::frame::Content;
 use crate::records::{Definitions, Record};
 use rankfold_reducer::units::{Nanos, Rank};
@@ -40,6 +41,7 @@ impl Run {
                     add_definitions(&mut definitions, more);
                 } else if frame.holds(Content::Chunk)
                     && let Some(summary) = file.chunk_summary(&frame).filter(|summary| summary.rows > 0)
+                    && summary.header.thread != SAMPLE_THREAD
                 {
                     let header = summary.header;
                     let place = ChunkPlace {

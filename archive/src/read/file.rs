@@ -27,6 +27,7 @@ pub(super) mod name {
     pub const UNDECIDED: &str = "Undecided";
     pub const STATUS: &str = "Status";
     pub const LATE_FILES: &str = "LateFiles";
+    pub const PATHS: &str = "Paths";
 }
 
 /// A larger record, such as the totals of a rank with many files, is parsed as it is decompressed.

@@ -19,6 +19,7 @@ mod open;
 mod rank_files;
 mod ranks;
 mod rules;
+mod samples;
 mod statuses;
 mod stored_digest;
 mod thread;
@@ -31,6 +32,7 @@ pub use event::{Detail, Event};
 pub use events::Events;
 pub use open::{OpenError, manifest_in};
 pub use ranks::RunTotals;
+pub use samples::{KeptSamples, StackSample};
 pub use thread::MAX_NESTED;
 pub use windows::{RunWindow, WindowCursor};
 

@@ -1,5 +1,6 @@
 //! What a record must keep to beyond its checksum, so that callers can index by what it holds.
 
+use crate::call_tree::CallTree;
 use crate::records::{Communicator, Manifest, Record};
 use crate::totals::RankTotals;
 use rankfold_reducer::calls::CallId;
@@ -32,10 +33,13 @@ pub(super) fn enforce(record: &Record, manifest: &Manifest) -> Result<(), Broken
         Record::Undecided(_, window) => check_calls(window.calls.keys().copied(), manifest),
         Record::Status(status) => {
             check_ranks(status.threads.iter().filter_map(|thread| thread.peer).chain([status.rank]), manifest)?;
+            let frames = status.stacks.iter().flat_map(|stack| &stack.path);
+            check_calls(frames.filter_map(|frame| frame.call()), manifest)?;
+            require(status.stacks.iter().all(|stack| stack.path.len() <= CallTree::MAX_DEPTH), "an absurd stack")?;
             check_calls(status.threads.iter().map(|thread| thread.call), manifest)
         }
         Record::Digest(digest) => require(digest.fits(manifest), "a digest that does not fit the job"),
-        Record::MetricChange(_) | Record::End | Record::LateFiles(_) => Ok(()),
+        Record::MetricChange(_) | Record::End | Record::LateFiles(_) | Record::Paths { .. } => Ok(()),
     }
 }
 
@@ -76,5 +80,6 @@ fn check_totals(totals: &RankTotals, manifest: &Manifest) -> Result<(), Broken> 
     check_calls(totals.run.calls.keys().copied(), manifest)?;
     check_calls(totals.sites.iter().map(|site| site.call), manifest)?;
     check_calls(totals.threads.iter().flat_map(|thread| thread.calls.keys().copied()), manifest)?;
+    require(totals.samples.paths.is_sound(manifest.calls.len()), "call paths that are no tree")?;
     require(totals.clock.drift.abs() < MAX_DRIFT, "an absurd clock drift")
 }

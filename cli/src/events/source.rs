@@ -6,6 +6,7 @@ use crate::progress::Progress;
 use anyhow::{Result, anyhow, ensure};
 use rankfold_archive::{Events, Run};
 use rankfold_reducer::units::{Nanos, Rank};
+use rankfold_report::profile::Profile;
 use rankfold_report::rank_set::RankSet;
 use rankfold_report::symbols::Symbols;
 use rankfold_report::text::printable;
@@ -33,6 +34,10 @@ fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
         (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
         _ => Err("give a rank, or a list such as 0-3,8"),
     }
+}
+
+fn is_among(chosen: &[RangeInclusive<u32>], rank: Rank) -> bool {
+    chosen.is_empty() || chosen.iter().any(|range| range.contains(&rank.0))
 }
 
 impl Selection {
@@ -73,7 +78,25 @@ impl<'run> Source<'run> {
     }
 
     pub fn is_chosen(&self, rank: Rank) -> bool {
-        self.chosen.is_empty() || self.chosen.iter().any(|range| range.contains(&rank.0))
+        is_among(&self.chosen, rank)
+    }
+
+    /// The chosen ranks' samples.
+    pub fn profile(&mut self) -> Result<Profile> {
+        let profile = Profile::read(self.run, &mut self.symbols, |rank| is_among(&self.chosen, rank));
+        let reason = match self.run.manifest().settings.get("sample-rate").map(String::as_str) {
+            None => "it was recorded by a release that took none",
+            Some("0") => "the job ran with --sample-rate 0",
+            _ => "`rankfold report` says why",
+        };
+        ensure!(!profile.ranks.is_empty(), "the run has no stack samples of these ranks: {reason}");
+        if !profile.partial.is_empty() {
+            let ranks = profile.partial.phrase();
+            self.note(format!(
+                "{ranks} left no totals, so only the samples that were kept as events are there, without calls"
+            ));
+        }
+        Ok(profile)
     }
 
     /// The chosen ranks that have events.

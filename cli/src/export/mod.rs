@@ -1,8 +1,10 @@
 //! `rankfold export`: a run in the formats of other tools.
 
+mod folded;
 mod nesting;
 mod otf2;
 mod perfetto;
+mod pprof;
 mod tau;
 
 use crate::events::source::{Selection, Source};
@@ -19,7 +21,7 @@ pub struct Args {
     selection: Selection,
     #[arg(long, short, ignore_case = true)]
     format: Format,
-    /// A directory for otf2 and tau; a file, or - for standard output, for perfetto and csv
+    /// A directory for otf2 and tau; a file, or - for standard output, for the others
     #[arg(long, short, value_name = "PATH")]
     output: PathBuf,
     /// csv: add regions, values and more columns, as `rankfold events --detailed` does
@@ -37,12 +39,16 @@ pub struct Args {
 enum Format {
     /// Events, messages and collectives, for Vampir and other OTF2 tools
     Otf2,
-    /// Events and clusters, for ui.perfetto.dev
+    /// Events, samples and clusters, for ui.perfetto.dev
     Perfetto,
     /// Every rank's totals, for ParaProf and PerfExplorer
     Tau,
     /// Events, as `rankfold events` prints them
     Csv,
+    /// The sampled stacks, one to a line, for flame graph tools and speedscope
+    Folded,
+    /// The sampled stacks, for pprof
+    Pprof,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -72,8 +78,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let ranks = tau::write(&mut source, path).with_context(cannot_write)?;
             (path.to_owned(), format!("the profiles of {}", ranks.phrase()))
         }
+        Format::Folded | Format::Pprof => {
+            let profile = source.profile()?;
+            let write = if args.format == Format::Folded { folded::write } else { pprof::write };
+            output::to_file(path, |out| write(&mut source, &profile, out)).with_context(cannot_write)?;
+            (path.to_owned(), format!("the samples of {}", profile.ranks.phrase()))
+        }
     };
-    if args.format != Format::Tau {
+    if matches!(args.format, Format::Otf2 | Format::Perfetto | Format::Csv) {
         source.note_absent_events();
     }
     if !output::is_standard_output(path) {

@@ -4,6 +4,7 @@
 //! whatever the run. The scripts in `page/` draw it; `page/data.js` has the types of the parts.
 
 mod clusters;
+mod flames;
 mod load;
 mod map;
 mod metrics;
@@ -69,6 +70,7 @@ fn render(run: &Run, symbols: &mut Symbols) -> String {
         ("clusters", clusters.pack(symbols)),
         ("metrics", metrics.pack()),
         ("peers", peers.pack()),
+        ("flames", flames::pack(run, &report, symbols)),
         ("bins", bins),
         ("excerpts", excerpts),
     ];

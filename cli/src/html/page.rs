@@ -6,7 +6,7 @@ use rankfold_report::model::{Report, Waiting};
 const TEMPLATE: &str = include_str!("page/template.html");
 const STYLE: &str = include_str!("page/style.css");
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 21] = [
+const SCRIPTS: [&str; 22] = [
     include_str!("page/data.js"),
     include_str!("page/words.js"),
     include_str!("page/dom.js"),
@@ -26,6 +26,7 @@ const SCRIPTS: [&str; 21] = [
     include_str!("page/ranks.js"),
     include_str!("page/peers.js"),
     include_str!("page/usage.js"),
+    include_str!("page/flames.js"),
     include_str!("page/metrics.js"),
     include_str!("page/main.js"),
 ];

@@ -2,8 +2,8 @@
 
 use super::pack::{budget, packed_within, rounded, shown, shown_name};
 use rankfold_reducer::usage::Figure;
-use rankfold_report::model::{CallFigures, RankFigures, Report, Waiting};
-use rankfold_report::text::shell_quoted;
+use rankfold_report::model::{CallFigures, CallPath, RankFigures, Report, Waiting};
+use rankfold_report::text::{self, shell_quoted};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::borrow::Cow;
@@ -31,6 +31,12 @@ pub fn pack(report: &Report, end_seconds: f64) -> String {
     let mut measured: Vec<_> = report.per_rank.iter().filter(|rank| !rank.kernel.0.is_empty()).collect();
     measured.sort_by(|a, b| b.compute_seconds.unwrap_or(0.0).total_cmp(&a.compute_seconds.unwrap_or(0.0)));
     let kernel: Vec<_> = measured.iter().take(MAX_RANK_BARS).map(|rank| kernel_row(rank)).collect();
+    let functions = report.functions.as_deref().unwrap_or_default();
+    let call_paths = report.call_paths.as_deref().unwrap_or_default();
+    let path_rows: Vec<_> = call_paths.iter().take(MAX_ROWS).map(path_row).collect();
+    let sampling = text::sampling(report).map(|sentence| format!("There are {sentence}."));
+    let sampling: Vec<_> = sampling.into_iter().chain(text::sampling_caveats(report)).collect();
+    let stacks = text::stack_lines(report);
 
     packed_within(budget::SUMMARY, MAX_ROWS, |rows| {
         let mut part = json!({
@@ -62,6 +68,10 @@ pub fn pack(report: &Report, end_seconds: f64) -> String {
             "kernel": { "rows": kernel[..kernel.len().min(rows)], "total": measured.len() },
             "calls": first(&calls, rows),
             "sites": first(&report.sites, rows),
+            "functions": first(functions, rows),
+            "callPaths": { "rows": path_rows[..path_rows.len().min(rows)], "total": call_paths.len() },
+            "sampling": sampling,
+            "stacks": first(&stacks, rows),
             "files": first(&files, rows),
             "regions": first(&regions, rows),
             "metrics": first(&metric_rows(report), rows),
@@ -119,6 +129,11 @@ fn rank_bar(ranks: &[RankFigures], nodes: &[String]) -> Option<Value> {
         "busiest": busiest.rank,
         "node": busiest.node.and_then(|node| nodes.get(node as usize)),
     }))
+}
+
+fn path_row(path: &CallPath) -> Value {
+    let callers: Vec<_> = path.path.iter().rev().map(text::with_line).collect();
+    json!({ "call": path.call, "seconds": path.seconds, "samples": path.samples, "callers": callers.join(" < ") })
 }
 
 fn kernel_row(rank: &RankFigures) -> Value {

@@ -99,6 +99,10 @@ pub fn all(snapshot: &Snapshot, style: Style) -> Vec<Section> {
     let (waits, tone) = if report.is_stalled() { ("Stalls", Tone::Alarm) } else { ("Waits", Tone::Normal) };
     let sections = [
         Some(Section::prose(waits, report.stalls.iter().map(|stall| (stall.text.clone(), tone)))),
+        report.is_stalled().then(|| Section {
+            is_prose: false,
+            ..Section::prose("Stacks", text::stack_lines(report).into_iter().map(|line| (line, Tone::Normal)))
+        }),
         Some(alerts(snapshot)),
         (style == Style::Plain).then(|| windows(snapshot)),
         snapshot.recent.window.as_ref().map(|window| clusters(window, report.job.interval_seconds)),

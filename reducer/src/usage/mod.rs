@@ -90,6 +90,10 @@ figures! {
     MemoryLimit = "memory_limit", Level;
     /// How many processors the rank may use.
     Cpus = "cpus", Level;
+    /// The computation, once for each thread that computes. Only a rank whose stacks are sampled has these two.
+    ThreadTime = "thread_time", Time;
+    /// The useful work of those threads, by estimate.
+    ThreadWork = "thread_work", Time;
 }
 
 /// Each figure is missing where its source is. It is stored by name, so a new one needs no new format.

@@ -5,8 +5,10 @@ use super::imbalance::Splits;
 use super::metrics::WholeRun;
 use super::{Depth, Observer, ending};
 use crate::model::{BindingFigures, KernelFigures, RankFigures, RegionFigures, Report};
+use crate::profile::Profile;
 use crate::rank_set::RankSet;
 use crate::site_sums::SiteDetails;
+use crate::symbols::Symbols;
 use rankfold_archive::digest::{Digest, RankRow};
 use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Run, RunTotals};
@@ -19,6 +21,8 @@ pub(super) struct Details<'a> {
     /// Ranks whose final totals were lost after the finish, so that only the stored digest has them.
     lost: RankSet,
     pub sites: SiteDetails,
+    /// Empty unless the report is a full one.
+    pub profile: Profile,
     /// Empty for a summary.
     per_rank: Vec<RankFigures>,
     regions: BTreeMap<String, RegionFigures>,
@@ -26,7 +30,7 @@ pub(super) struct Details<'a> {
 }
 
 impl<'a> Details<'a> {
-    pub fn read(run: &'a Run, depth: Depth, observer: &mut dyn Observer) -> (Digest, Self) {
+    pub fn read(run: &'a Run, depth: Depth, symbols: &mut Symbols, observer: &mut dyn Observer) -> (Digest, Self) {
         let manifest = run.manifest();
         let (mut digest, mut details, mut partial_ranks) = (Digest::default(), Self::default(), Vec::new());
         if depth != Depth::Summary {
@@ -51,8 +55,12 @@ impl<'a> Details<'a> {
                 files.add(&totals);
                 splits.add(&totals, &manifest.calls);
                 metrics.add(&totals);
+                details.profile.add(&totals, symbols, &manifest.calls);
             }
             observer.totals(&totals);
+        }
+        if depth == Depth::Full {
+            details.profile.add_kept_samples(run, symbols, |_| true);
         }
         details.partial = partial_ranks.into_iter().collect();
         let is_final = |row: &RankRow| row.stopped_early || !details.partial.contains(row.rank.0);

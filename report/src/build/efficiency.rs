@@ -4,9 +4,10 @@ use super::ranks::RankSums;
 use crate::model::{Efficiency, NodeBalance, WindowLoad};
 use crate::ratio;
 use rankfold_reducer::layout::Layout;
+use rankfold_reducer::usage::{Figure, Usage};
 
 /// Without every rank's totals, the windows are the more complete source.
-pub(super) fn of(ranks: &RankSums, timeline: &[WindowLoad]) -> Efficiency {
+pub(super) fn of(ranks: &RankSums, timeline: &[WindowLoad], mean_rank: &Usage) -> Efficiency {
     let sum = |figure: fn(&WindowLoad) -> f64| timeline.iter().map(figure).sum::<f64>();
     let (windowed_mean, windowed_max) =
         (sum(|window| window.mean_compute_seconds), sum(|window| window.max_compute_seconds));
@@ -16,11 +17,13 @@ pub(super) fn of(ranks: &RankSums, timeline: &[WindowLoad]) -> Efficiency {
     } else {
         (windowed_mean, windowed_max, sum(|window| window.wall_seconds))
     };
+    let thread_work = mean_rank.number(Figure::ThreadWork).zip(mean_rank.number(Figure::ThreadTime));
     Efficiency {
         load_balance: ratio(mean, max),
         load_balance_windowed: ratio(windowed_mean, windowed_max),
         communication: ratio(max, wall),
         parallel: ratio(mean, wall),
+        threads: thread_work.and_then(|(work, time)| ratio(work.min(time), time)),
     }
 }
 

@@ -8,10 +8,25 @@ use rankfold_archive::records::Ending;
 use std::collections::BTreeMap;
 
 /// The report's keys that are summed from the ranks' totals.
-const FROM_TOTALS: [&str; 11] =
-    ["calls", "cost", "efficiency", "files", "groups", "imbalance", "metrics", "per_rank", "regions", "sites", "trace"];
+const FROM_TOTALS: [&str; 14] = [
+    "call_paths",
+    "calls",
+    "cost",
+    "efficiency",
+    "files",
+    "functions",
+    "groups",
+    "imbalance",
+    "metrics",
+    "per_rank",
+    "regions",
+    "sampling",
+    "sites",
+    "trace",
+];
 /// Those of them that need more than the digest.
-const BEYOND_DIGEST: [&str; 6] = ["files", "imbalance", "metrics", "per_rank", "regions", "sites"];
+const BEYOND_DIGEST: [&str; 8] =
+    ["call_paths", "files", "functions", "imbalance", "metrics", "per_rank", "regions", "sites"];
 
 pub(super) fn describe(run: &Run, ranks: &RankSums) -> Outcome {
     let RankSums { missing, cut_short, .. } = ranks;

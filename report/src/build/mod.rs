@@ -15,14 +15,14 @@ mod windows;
 
 pub use follower::Follower;
 
-use crate::findings::{Context, Evidence};
+use crate::findings::{Context, Evidence, KnownPaths};
 use crate::model::{FORMAT, Job, Report, Stall, TraceFigures};
 use crate::ratio;
 use crate::site_sums::SiteSums;
-use crate::stalls;
 use crate::symbols::Symbols;
 use crate::text::SUMMARY_CALLS;
 use crate::waiting;
+use crate::{stack_tree, stalls};
 use details::Details;
 use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Run, RunWindow};
@@ -56,7 +56,7 @@ impl Report {
         build(run, symbols, observer, Depth::Full)
     }
 
-    /// Reads no traces, and leaves out the files, the imbalance and most sites.
+    /// Reads no traces, and leaves out the files, the imbalance, the functions, the call paths and most sites.
     pub fn build_brief(run: &Run, symbols: &mut Symbols, observer: &mut impl Observer) -> Self {
         build(run, symbols, observer, Depth::Brief)
     }
@@ -114,7 +114,7 @@ fn conclude(
     let stored = (depth == Depth::Summary && run.damage().is_empty()).then(|| run.stored_digest()).flatten();
     let (digest, details) = match stored {
         Some(digest) => (digest, Details::default()),
-        None => Details::read(run, depth, observer),
+        None => Details::read(run, depth, symbols, observer),
     };
     let ranks = ranks::RankSums::of(&digest, manifest.ranks, &details.partial);
     let sites = SiteSums { digest: &digest, details: &details.sites, calls };
@@ -132,7 +132,7 @@ fn conclude(
         },
         job: job(run),
         ending: ending::describe(run, &ranks),
-        efficiency: efficiency::of(&ranks, &windows.timeline),
+        efficiency: efficiency::of(&ranks, &windows.timeline, &evidence.mean_rank.usage),
         node_balance: efficiency::of_nodes(&ranks, layout),
         groups: groups::of(&digest, manifest, ranks.wall),
         calls: sites.by_call((!complete).then_some(&windows.calls)),
@@ -143,6 +143,8 @@ fn conclude(
         nested_runs: run.nested_runs().iter().map(|path| path.display().to_string()).collect(),
         waiting: (!stalls.is_empty()).then(|| waiting::judge(run)),
         stalls,
+        stacks: stack_tree::of(run, symbols),
+        sampling: ranks.sampling(),
         trace: ranks.trace(),
         alerts: windows.alerts,
         timeline: windows.timeline,
@@ -154,13 +156,27 @@ fn conclude(
     // Ranks that only take turns to spin inside MPI lose nothing by it.
     let is_held_up = mean_rank.get(Figure::ComputeRunqueue) >= 0.1 * report.wall_seconds;
     report.ranks_short_of_processors = is_held_up.then(|| ranks::short_of_processors(&digest));
-    let mut context = Context { report: &report, layout, digest: &digest, computes, mean_rank, sites: &sites, symbols };
+    // Ranks that were killed outright left their paths only in their traces.
+    let profile = &details.profile;
+    let paths = KnownPaths::new(if profile.partial.is_empty() { &digest.samples.paths } else { &profile.paths });
+    let mut context =
+        Context { report: &report, paths, layout, digest: &digest, computes, mean_rank, sites: &sites, symbols };
     report.findings = evidence.conclude(&mut context);
     report.sites = if depth == Depth::Full {
         sites.figures(symbols)
     } else {
         sites.costliest_of(report.costliest_calls().into_iter().take(SUMMARY_CALLS).map(|(name, _)| name), symbols)
     };
+    if !profile.ranks.is_empty() {
+        report.functions = Some(profile.functions(symbols, calls));
+        report.call_paths = Some(profile.call_paths(&digest, symbols, calls));
+        profile
+            .stacks(symbols, calls, false)
+            .for_each(|(stack, weight)| report.flame.add(&stack, [weight.seconds(), 0.0]));
+    }
+    if report.sampling.is_some() || report.functions.is_some() {
+        report.findings.iter_mut().for_each(|finding| _ = finding.hot_functions.get_or_insert_default());
+    }
     details.add_to(&mut report);
     if !complete {
         report.trace.events_seen =

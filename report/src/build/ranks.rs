@@ -1,6 +1,6 @@
 //! What the digest says of the ranks: their times, trace, cost and faults.
 
-use crate::model::{CostFigures, Fault, TraceFigures};
+use crate::model::{CostFigures, Fault, Sampling, TraceFigures};
 use crate::rank_set::RankSet;
 use crate::ratio;
 use rankfold_archive::digest::{Digest, Rows, TimeSum};
@@ -51,12 +51,14 @@ impl<'a> RankSums<'a> {
     pub fn cost(&self) -> CostFigures {
         let sums = &self.digest.sums;
         let mean = |sum: TimeSum| sum.seconds() / self.digest.ranks.len().max(1) as f64;
-        let taken = sums.own.seconds() + sums.clock_reads.seconds() + sums.folding.seconds() + sums.readings.seconds();
+        let taken: f64 =
+            [sums.own, sums.clock_reads, sums.folding, sums.readings, sums.sampling].map(TimeSum::seconds).iter().sum();
         CostFigures {
             own_seconds: mean(sums.own),
             clock_read_seconds: mean(sums.clock_reads),
             folding_seconds: mean(sums.folding),
             reading_seconds: mean(sums.readings),
+            sampling_seconds: mean(sums.sampling),
             share: ratio(taken, self.all_walls.seconds()),
             start_up_seconds: mean(sums.start_up),
             background_seconds: mean(sums.background),
@@ -64,6 +66,19 @@ impl<'a> RankSums<'a> {
             operations: sums.operations,
             operation_bytes: sums.operation_bytes,
         }
+    }
+
+    pub fn sampling(&self) -> Option<Sampling> {
+        let (samples, counts) = (&self.digest.samples, self.digest.samples.counts);
+        let share = |part: u64| ratio(part as f64, counts.samples as f64).unwrap_or(0.0);
+        (samples.ranks() > 0).then(|| Sampling {
+            sources: samples.sources.clone(),
+            samples: counts.samples,
+            cut_share: share(counts.cut),
+            too_deep_share: share(counts.too_deep),
+            covered_share: ratio(counts.covered_micros as f64, samples.processor_micros as f64)
+                .map(|share| share.min(1.0)),
+        })
     }
 
     pub fn faults(&self) -> Vec<Fault> {

@@ -1,5 +1,6 @@
 //! The run that findings are about, and the phrases that all of them use.
 
+use super::hot_functions::KnownPaths;
 use super::imbalance::Side;
 use crate::model::{Finding, Report};
 use crate::rank_set::RankSet;
@@ -18,6 +19,7 @@ pub(super) const THROUGHOUT: f64 = 0.85;
 pub(crate) struct Context<'a> {
     /// Without its findings, and without what only the ranks' totals can give.
     pub report: &'a Report,
+    pub paths: KnownPaths<'a>,
     pub layout: &'a Layout,
     pub digest: &'a Digest,
     /// For each rank, if it left totals.

@@ -1,5 +1,6 @@
 //! Gathers the imbalanced windows into episodes: much the same ranks, slow in much the same code.
 
+use super::hot_functions::SpotContrast;
 use super::imbalance::Contrast;
 use super::slow_ranks::{Sides, Slow};
 use super::stretches::Excess;
@@ -20,6 +21,7 @@ const MEMBER: f32 = 0.4;
 const COMPARED: usize = 64;
 /// Once the episodes list this many ranks in all, a window with many new slow ranks joins a pool.
 const MAX_LISTED_RANKS: usize = 1 << 21;
+const SPOTS_A_WINDOW: usize = 48;
 /// The intensities in a pool are at least this share of each other, so that jitter stays apart from a hot spot.
 const ALIKE_INTENSITY: f64 = 0.7;
 
@@ -35,6 +37,7 @@ pub(super) struct Episode {
     pub windows: Vec<usize>,
     pub excess: Excess,
     pub contrast: Contrast,
+    pub spots: SpotContrast,
     /// Of the imbalance, the seconds owed to ranks that recorded less than the whole window.
     pub unrecorded: f64,
     /// Whether it is a pool of windows with different slow ranks.
@@ -110,12 +113,13 @@ impl Episodes {
         if intensity < LEAST_INTENSITY {
             return;
         }
-        let Sides { slow, excess, contrast, unrecorded } = Sides::of(window);
+        let Sides { slow, excess, contrast, spots, unrecorded } = Sides::of(window);
         let episode = self.episode_for(&slow, &excess, intensity);
         let listed_before = episode.weights.len();
         episode.windows.push(position);
         episode.excess.absorb(&excess);
         episode.contrast.absorb(&contrast);
+        episode.spots.absorb(&spots);
         episode.unrecorded += unrecorded.min(imbalance);
         episode.add_ranks(&slow.ranks, imbalance as f32);
         self.listed_ranks += episode.weights.len() - listed_before;
@@ -145,6 +149,10 @@ impl Episodes {
             None => Episode::founded_by(slow),
         };
         let last = self.episodes.len();
+        // This one will grow no more. A short one is named only as a turn, so it needs few spots.
+        if let Some(ended) = last.checked_sub(COMPARED).map(|position| &mut self.episodes[position]) {
+            ended.spots.thin(SPOTS_A_WINDOW * ended.windows.len());
+        }
         self.episodes.push(episode);
         &mut self.episodes[last]
     }

@@ -3,12 +3,14 @@
 //! The wall time is the windows' mean computation, plus their imbalance, plus the slack in which not
 //! even the busiest rank computes. Imbalance findings share out the second part and all others the
 //! third, so no second is claimed twice. A slow rank with a cause of its own, such as a sleep, also
-//! claims what that cause adds to the mean. Oversubscription stretches all three parts.
+//! claims what that cause adds to the mean, and so do idle threads. Oversubscription stretches all three parts.
 
 mod context;
 mod cost;
 mod episodes;
 mod files;
+mod hot_functions;
+mod idle_threads;
 mod imbalance;
 mod memory;
 mod messages;
@@ -20,6 +22,7 @@ mod spans;
 mod stretches;
 
 pub(crate) use context::Context;
+pub(crate) use hot_functions::KnownPaths;
 
 use crate::model::{Cause, Finding, FindingKind, Report, Stall};
 use crate::text::capitalised;
@@ -36,6 +39,7 @@ pub(crate) struct Evidence {
     spans: spans::Spans,
     pub mean_rank: imbalance::Side,
     growing: Growing,
+    idle: idle_threads::IdleTime,
 }
 
 impl Evidence {
@@ -48,6 +52,7 @@ impl Evidence {
             spans: Default::default(),
             mean_rank: Default::default(),
             growing: Default::default(),
+            idle: Default::default(),
         }
     }
 
@@ -61,6 +66,7 @@ impl Evidence {
         let has_all_ranks = *decided || !window.membership.contains(&NO_CLUSTER);
         if has_all_ranks && window.end.seconds() <= self.stalled_since {
             self.episodes.add_window(self.windows_seen, window);
+            self.idle.add(window);
         }
         if has_all_ranks || window.growing.ranks > 0 {
             self.growing = window.growing.clone();
@@ -83,6 +89,7 @@ impl Evidence {
         quick_turns::add_to(&mut imbalances, context, &self.spans, &mut slack);
         imbalances.retain(|imbalance| imbalance.matters(report));
         findings.extend(imbalances.into_iter().map(|imbalance| imbalance.finding(context)));
+        findings.extend(idle_threads::finding(context, &self.idle));
         findings.extend(oversubscription::finding(context));
         findings.extend(memory::finding(context, &self.growing));
         findings.extend(messages::findings(context, &self.spans, &mut slack));

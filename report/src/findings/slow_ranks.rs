@@ -1,5 +1,6 @@
 //! Which ranks are slow in one window, and how they differ from the rest.
 
+use super::hot_functions::SpotContrast;
 use super::imbalance::Contrast;
 use super::stretches::{Excess, Weighted};
 use crate::rank_set::blocks;
@@ -10,6 +11,7 @@ pub(super) struct Sides {
     pub slow: Slow,
     pub excess: Excess,
     pub contrast: Contrast,
+    pub spots: SpotContrast,
     /// How much less than the whole window the mean rank recorded, in seconds.
     pub unrecorded: f64,
 }
@@ -58,8 +60,8 @@ impl Sides {
             (slow, rest) if slow.is_empty() => Excess::between(&rest, &[]),
             (slow, rest) => Excess::between(&slow, &rest),
         };
-        let contrast = contrast(window, &is_slow);
-        Self { slow, excess, contrast, unrecorded: unrecorded / window.membership.len() as f64 }
+        let (contrast, spots) = (contrast(window, &is_slow), SpotContrast::of(window, &is_slow));
+        Self { slow, excess, contrast, spots, unrecorded: unrecorded / window.membership.len() as f64 }
     }
 }
 

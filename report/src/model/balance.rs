@@ -14,6 +14,8 @@ pub struct Efficiency {
     pub communication: Option<f64>,
     /// `load_balance` times `communication`.
     pub parallel: Option<f64>,
+    /// The share of the compute threads' time that is useful work, while their rank computes. An estimate.
+    pub threads: Option<f64>,
 }
 
 /// Load imbalance as TAU PerfExplorer defines it, over the whole life of each process.

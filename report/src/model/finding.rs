@@ -1,5 +1,7 @@
 //! What the report concludes: which ranks, since when, at which line, and what a fix would save.
 
+use super::HotFunction;
+use crate::profile::Flame;
 use crate::rank_set::RankSet;
 use serde::Serialize;
 
@@ -29,6 +31,11 @@ pub struct Finding {
     /// What to do, in plain sentences.
     pub advice: Option<String>,
     pub growth: Option<MemoryGrowth>,
+    /// Most excess first. `None` for a run without samples.
+    pub hot_functions: Option<Vec<HotFunction>>,
+    /// A slow rank's stacks against a typical one's, or the main thread's against another's.
+    #[serde(skip)]
+    pub flame: Flame,
 }
 
 impl Finding {
@@ -80,6 +87,8 @@ pub enum FindingKind {
     /// More busy ranks or threads than the processors that they may use.
     Oversubscribed,
     MemoryGrowth,
+    /// The threads of a rank wait for each other.
+    IdleThreads,
 }
 
 impl FindingKind {
@@ -95,6 +104,7 @@ impl FindingKind {
             Self::Stall => "Stall",
             Self::Oversubscribed => "Oversubscribed processors",
             Self::MemoryGrowth => "Growing memory",
+            Self::IdleThreads => "Idle threads",
         }
     }
 }

@@ -6,15 +6,18 @@
 mod balance;
 mod finding;
 mod kernel;
+mod samples;
 mod usage;
 mod window;
 
 pub use balance::{Efficiency, Group, Imbalance, ImbalanceTable, NodeBalance, Split, Statistics, ThreadSplit};
 pub use finding::{Cause, Finding, FindingKind, MemoryGrowth, Pattern, Stall, Waiting};
 pub use kernel::{BindingFigures, KernelFigures};
+pub use samples::{CallPath, FunctionFigures, HotFunction, PathStep, Sampling, StackNode};
 pub use usage::{Bucket, CallFigures, FileFigures, LayerFigures, RankFigures, RegionFigures, SiteFigures};
 pub use window::{ClusterFigures, Metrics, WindowFigures, WindowLoad, metric_json};
 
+use crate::profile::Flame;
 use crate::rank_set::RankSet;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -39,6 +42,8 @@ pub struct Report {
     pub stalls: Vec<Stall>,
     /// Whether the job as a whole can go on. `None` if `stalls` is empty.
     pub waiting: Option<Waiting>,
+    /// The stacks of the ranks that had been in one call or computation for long, as one tree.
+    pub stacks: Vec<StackNode>,
     pub efficiency: Efficiency,
     /// Ranks that behaved alike over the whole run, most computation first.
     pub groups: Vec<Group>,
@@ -47,6 +52,11 @@ pub struct Report {
     pub io_outside_wall_seconds: f64,
     /// Costliest first.
     pub sites: Vec<SiteFigures>,
+    /// Most self time first. These three are `None` for a run without samples.
+    pub functions: Option<Vec<FunctionFigures>>,
+    /// Costliest first.
+    pub call_paths: Option<Vec<CallPath>>,
+    pub sampling: Option<Sampling>,
     pub files: BTreeMap<String, FileFigures>,
     pub regions: BTreeMap<String, RegionFigures>,
     pub per_rank: Vec<RankFigures>,
@@ -71,6 +81,9 @@ pub struct Report {
     /// Those that waited for a processor for a fifth of the time. `None` unless that held up their computation.
     #[serde(skip)]
     pub ranks_short_of_processors: Option<RankSet>,
+    /// All ranks' stacks. Empty unless the report is a full one.
+    #[serde(skip)]
+    pub flame: Flame,
     /// Each window's load. The JSON has it in `windows`.
     #[serde(skip)]
     pub timeline: Vec<WindowLoad>,
@@ -173,7 +186,9 @@ pub struct CostFigures {
     pub folding_seconds: f64,
     /// For the kernel's figures.
     pub reading_seconds: f64,
-    /// The four above, as a share of the ranks' wall time.
+    /// Walking stacks. What the kernel takes to interrupt a thread is not known.
+    pub sampling_seconds: f64,
+    /// The five above, as a share of the ranks' wall time.
     pub share: Option<f64>,
     pub start_up_seconds: f64,
     /// Processor time of its background threads.

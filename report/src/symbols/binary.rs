@@ -1,9 +1,12 @@
 //! Looks an address up in one binary's debug information and symbol tables.
 
+use super::names::{demangled, routine, without_parameters};
 use super::{Location, file_name};
 use addr2line::Loader;
+use addr2line::gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
 use memmap2::Mmap;
-use object::{Object, ObjectSymbol, ObjectSymbolTable, SymbolIndex, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, SymbolKind};
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -58,10 +61,23 @@ impl Elf {
         }
     }
 
+    /// As the linker has it.
     fn name_of(&self, function: &Function) -> Option<String> {
         let parsed = self.parse()?;
         let table = if function.is_dynamic { parsed.dynamic_symbol_table() } else { parsed.symbol_table() };
-        Some(demangled(table?.symbol_by_index(function.index).ok()?.name().ok()?))
+        Some(table?.symbol_by_index(function.index).ok()?.name().ok()?.to_owned())
+    }
+
+    /// By the unwind tables, which a stripped binary still has.
+    fn start_of_function(&self, address: u64) -> Option<u64> {
+        let parsed = self.parse()?;
+        let (header, frames) = (parsed.section_by_name(".eh_frame_hdr")?, parsed.section_by_name(".eh_frame")?);
+        let bases = BaseAddresses::default().set_eh_frame_hdr(header.address()).set_eh_frame(frames.address());
+        let header = EhFrameHdr::new(header.data().ok()?, LittleEndian).parse(&bases, 8).ok()?;
+        let frames = EhFrame::new(frames.data().ok()?, LittleEndian);
+        Some(
+            header.table()?.fde_for_address(&frames, &bases, address, EhFrame::cie_from_offset).ok()?.initial_address(),
+        )
     }
 }
 
@@ -76,7 +92,7 @@ struct Function {
 
 pub(super) struct Binary {
     files: Vec<Elf>,
-    lines: Option<Loader>,
+    lines: OnceCell<Option<Loader>>,
     /// By address. Their sizes matter: in a stripped library the nearest symbol is often another function's.
     functions: Vec<Function>,
 }
@@ -84,12 +100,40 @@ pub(super) struct Binary {
 impl Binary {
     pub fn load(code: Option<Elf>, debug: Option<Elf>) -> Self {
         let files: Vec<_> = debug.into_iter().chain(code).collect();
-        let with_lines = files.iter().find(|elf| elf.has_lines());
-        let lines = with_lines.and_then(|elf| Loader::new_with_sup(&elf.path, elf.supplement()).ok());
         let mut functions = Vec::new();
         files.iter().zip(0..).for_each(|(elf, file)| elf.list_functions(file, &mut functions));
         functions.sort_by_key(|function| function.start);
-        Self { files, lines, functions }
+        Self { files, lines: OnceCell::new(), functions }
+    }
+
+    fn lines(&self) -> Option<&Loader> {
+        let load = |elf: &Elf| Loader::new_with_sup(&elf.path, elf.supplement()).ok();
+        self.lines.get_or_init(|| self.files.iter().find(|elf| elf.has_lines()).and_then(load)).as_ref()
+    }
+
+    /// The function that holds a site, then those that are inlined into it there. Never empty.
+    pub fn scopes(&self, offset: u32, wants_lines: bool) -> Vec<Scope> {
+        let address = u64::from(offset.saturating_sub(1));
+        let mut frames = wants_lines.then(|| self.lines()?.find_frames(address).ok()).flatten();
+        let scopes = std::iter::from_fn(|| frames.as_mut()?.next().ok()?).map(|frame| Scope {
+            name: frame.function.and_then(|function| Some(routine(&function.raw_name().ok()?))),
+            start: None,
+            line: frame.location.and_then(|at| Some((at.file?.to_owned(), at.line.filter(|line| *line > 0)?))),
+        });
+        let mut scopes: Vec<_> = scopes.collect();
+        scopes.reverse();
+        scopes.resize_with(scopes.len().max(1), Scope::default);
+        // The symbol has the scopes that the debug information leaves out of a local function's name.
+        let function = self.function_at(address);
+        let aliases =
+            &self.functions[self.functions.partition_point(|other| Some(other.start) < function.map(|it| it.start))..];
+        let aliases = aliases.iter().take_while(|other| Some(other.start) == function.map(|it| it.start));
+        let names = aliases.filter_map(|alias| Some(routine(&self.files[usize::from(alias.file)].name_of(alias)?)));
+        // The C library has several names for each function, and the shortest is mostly the known one.
+        scopes[0].name = names.min_by_key(String::len).or(scopes[0].name.take());
+        scopes[0].start =
+            function.map(|function| function.start).or_else(|| self.files.last()?.start_of_function(address));
+        scopes
     }
 
     /// Fills in what is known of `location.offset`.
@@ -97,7 +141,7 @@ impl Binary {
         // A return address may already belong to the next line, or to the next function.
         let address = u64::from(location.offset.saturating_sub(1));
         if let Some(function) = self.function_at(address)
-            && let Some(name) = self.files[usize::from(function.file)].name_of(function)
+            && let Some(name) = self.files[usize::from(function.file)].name_of(function).map(|name| demangled(&name))
         {
             location.label =
                 format!("{}+{:#x}", without_parameters(&name), u64::from(location.offset) - function.start);
@@ -117,7 +161,7 @@ impl Binary {
 
     /// The innermost inlined frame that is the user's: fortified `read` is a wrapper in a system header.
     fn line_at(&self, address: u64) -> Option<SourceLine> {
-        let mut frames = self.lines.as_ref()?.find_frames(address).ok()?;
+        let mut frames = self.lines()?.find_frames(address).ok()?;
         let mut found = None;
         while let Ok(Some(frame)) = frames.next() {
             let Some(addr2line::Location { file: Some(file), line: Some(line), .. }) = frame.location else { continue };
@@ -131,40 +175,17 @@ impl Binary {
     }
 }
 
+#[derive(Default)]
+pub(super) struct Scope {
+    pub name: Option<String>,
+    /// Of a function that is not inlined.
+    pub start: Option<u64>,
+    /// The file and the line.
+    pub line: Option<(String, u32)>,
+}
+
 struct SourceLine {
     function: Option<String>,
     file: String,
     line: u32,
-}
-
-fn demangled(name: &str) -> String {
-    match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
-        Some((fortran_module, procedure)) => format!("{fortran_module}::{procedure}"),
-        None => addr2line::demangle_auto(name.into(), None).into_owned(),
-    }
-}
-
-/// `Grid::swap` for `Grid::swap(int, void (*)(int)) const`.
-pub fn without_parameters(function: &str) -> &str {
-    let Some(close) = function.rfind(')').filter(|close| !function[*close..].contains("::")) else { return function };
-    let mut depth = 0;
-    let open = function[..=close].rfind(|character| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        depth == 0
-    });
-    &function[..open.unwrap_or(function.len())]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_are_demangled_and_shortened() {
-        assert_eq!(demangled("__solver_MOD_step"), "solver::step");
-        assert_eq!(demangled("_ZNK4Grid4swapEiPFviE"), "Grid::swap(int, void (*)(int)) const");
-        assert_eq!(without_parameters("Grid::swap(int, void (*)(int)) const"), "Grid::swap");
-        assert_eq!(without_parameters("(anonymous namespace)::step"), "(anonymous namespace)::step");
-        assert_eq!(without_parameters("main"), "main");
-    }
 }

@@ -1,14 +1,17 @@
 //! Resolves sites to functions, files and lines, from the binaries as they are on disk now.
 
 mod binary;
+mod names;
 mod search;
+mod stacks;
 
-pub use binary::without_parameters;
+pub use names::without_parameters;
+pub use stacks::{Function, FunctionKind, Stack, Step};
 
 use binary::Binary;
 use rankfold_archive::records::Module;
 use rankfold_reducer::calls::Site;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -38,6 +41,9 @@ pub struct Symbols {
     /// The error says why the module cannot be used.
     binaries: BTreeMap<u32, Result<Binary, String>>,
     locations: FxHashMap<Site, Location>,
+    named: stacks::Named,
+    /// The keys of modules that were asked about before they were known.
+    missed: FxHashSet<u32>,
 }
 
 impl Symbols {
@@ -50,30 +56,57 @@ impl Symbols {
         for module in modules {
             if let Entry::Vacant(entry) = self.modules.entry(module.key) {
                 entry.insert(module.clone());
-                self.locations.retain(|site, _| site.module != module.key);
+                if self.missed.remove(&module.key) {
+                    self.locations.retain(|site, _| site.module != module.key);
+                    self.named.steps.clear();
+                }
             }
         }
     }
 
     pub fn resolve(&mut self, site: Site) -> &Location {
-        self.locations.entry(site).or_insert_with(|| {
-            let Some(module) = self.modules.get(&site.module) else {
-                let label = if site.module == 0 { String::new() } else { format!("?+{:#x}", site.offset) };
-                return Location { label, offset: site.offset, ..Location::default() };
+        if !self.locations.contains_key(&site) {
+            let location = self.locate(site);
+            self.locations.insert(site, location);
+        }
+        &self.locations[&site]
+    }
+
+    fn locate(&mut self, site: Site) -> Location {
+        let mut location = Location { offset: site.offset, ..Location::default() };
+        let Some(module) = self.module(site) else {
+            let label = if site.module == 0 { String::new() } else { format!("?+{:#x}", site.offset) };
+            return Location { label, ..location };
+        };
+        location.module = Some(module.path.clone());
+        if module.python_function().is_some() {
+            let label = format!("{}:{}", file_name(&module.path), site.offset);
+            return Location {
+                label,
+                function: module.python_function().map(str::to_owned),
+                file: Some(module.path),
+                line: Some(site.offset),
+                ..location
             };
-            let mut location = Location {
-                label: format!("{}+{:#x}", file_name(&module.path), site.offset),
-                module: Some(module.path.clone()),
-                offset: site.offset,
-                ..Location::default()
-            };
-            if let Ok(binary) =
-                self.binaries.entry(module.key).or_insert_with(|| search::open(module, &self.directories))
-            {
-                binary.describe(&mut location);
-            }
-            location
-        })
+        }
+        location.label = format!("{}+{:#x}", file_name(&module.path), site.offset);
+        self.binary(&module).inspect(|binary| binary.describe(&mut location));
+        location
+    }
+
+    fn module(&mut self, site: Site) -> Option<Module> {
+        let module = self.modules.get(&site.module).cloned();
+        self.missed.extend(module.is_none().then_some(site.module));
+        module
+    }
+
+    /// A script has none, and the kernel's own code has no file.
+    fn binary(&mut self, module: &Module) -> Option<&Binary> {
+        let has_file = module.python_function().is_none() && !file_name(&module.path).starts_with("linux-vdso");
+        has_file
+            .then(|| self.binaries.entry(module.key).or_insert_with(|| search::open(module, &self.directories)))?
+            .as_ref()
+            .ok()
     }
 
     /// For each binary asked about that is gone or was rebuilt, a sentence that says so.

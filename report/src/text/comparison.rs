@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use super::words::{bytes, count, percent, seconds, shortened};
-use crate::compare::{Compared, Comparison, Spent};
+use crate::compare::{Change, Compared, Comparison, Spent};
 
 const INDENT: &str = "  ";
 
@@ -34,6 +34,9 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
         ("windowed load balance", |run| percent(run.efficiency.load_balance_windowed)),
         ("communication", |run| percent(run.efficiency.communication)),
     ]);
+    if runs.iter().any(|run| run.efficiency.threads.is_some_and(|share| share < 0.995)) {
+        figures.push(("threads", |run| percent(run.efficiency.threads)));
+    }
     if runs.iter().any(|run| run.cpu_seconds.is_some()) {
         figures.extend::<[(&str, Figure); 4]>([
             ("running (mean)", |run| run.cpu_seconds.map_or_else(|| "-".to_owned(), seconds)),
@@ -49,17 +52,23 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
 
     page.heading("What moved most (mean time for a rank)");
     headings.push("change");
-    let changes = comparison.changes.iter().map(|change| {
-        let name = if change.kind == Spent::Region {
-            format!("region {}", shortened(&change.name, 40))
-        } else {
-            change.name.clone()
+    let row = |change: &Change| {
+        let name = match change.kind {
+            Spent::Region => format!("region {}", shortened(&change.name, 40)),
+            _ => shortened(&change.name, 56),
         };
         let times = change.seconds.iter().map(|time| time.map_or_else(|| "-".to_owned(), seconds));
         let sign = if change.change_seconds > 0.0 { "+" } else { "" };
         std::iter::once(name).chain(times).chain([format!("{sign}{}", seconds(change.change_seconds))]).collect()
-    });
-    page.table(INDENT, &headings, changes, rows);
+    };
+    page.table(INDENT, &headings, comparison.changes.iter().map(row), rows);
+    if let Some(functions) = &comparison.functions {
+        page.heading("Functions that changed (mean self time for a rank, estimated from samples)");
+        match functions.is_empty() {
+            true => page.line(format!("{INDENT}none by more than sampling noise")),
+            false => page.table(INDENT, &headings, functions.iter().map(row), rows),
+        }
+    }
 
     page.heading("First finding");
     for (name, run) in names.iter().zip(runs) {

@@ -2,8 +2,9 @@
 
 use super::page::Page;
 use super::words::{bytes, counted, percent, seconds, shell_quoted};
-use super::{kernel, sections, tables};
+use super::{kernel, samples, sections, tables};
 use crate::model::{FindingKind, Report};
+use crate::symbols::FunctionKind;
 use serde_json::Value;
 
 const INDENT: &str = "  ";
@@ -18,16 +19,31 @@ pub fn full(report: &Report, rows: usize) -> String {
 
     let has_totals = report.ending.ranks_without_totals.len() < report.ranks.into();
     let has_threads = report.per_rank.iter().any(|rank| rank.threads > Some(1));
+    let has_functions = report
+        .functions
+        .iter()
+        .flatten()
+        .any(|function| function.self_samples > 0 && function.kind != FunctionKind::Call);
+    let has_call_paths = report.call_paths.iter().flatten().any(|path| path.samples > 0);
     let ranks_heading = if report.per_rank.len() > rows { "Ranks that compute longest" } else { "Ranks" };
-    let tables: [(bool, &str, Table); 10] = [
+    let tables: [(bool, &str, Table); 12] = [
         (
             !report.groups.is_empty(),
             "Groups of ranks that behave alike (means for a rank)",
             |page, lead, report, rows| tables::groups(page, lead, report, rows, 30),
         ),
         (!report.timeline.is_empty(), "Over time", tables::over_time),
+        (
+            has_functions,
+            "Functions (estimated from samples; sums over the ranks and threads)",
+            |page, lead, report, rows| {
+                samples::functions(page, lead, report, rows);
+                samples::sampling_caveats(report).iter().for_each(|sentence| page.paragraph(lead, sentence));
+            },
+        ),
         (!report.calls.is_empty(), "Calls (sums over the ranks)", tables::calls),
         (report.sites.iter().any(|site| !site.figures.outside_wall), "Sites", tables::sites),
+        (has_call_paths, "Call paths (the sites' exact times, shared out by samples)", samples::call_paths),
         (!report.files.is_empty(), "Files", tables::files),
         (!report.regions.is_empty(), "Regions", tables::regions),
         (has_totals, ranks_heading, tables::ranks),
@@ -78,6 +94,10 @@ fn conclusions(page: &mut Page, report: &Report) {
         page.heading(if waiting.stalled { "Stalled, smallest group first" } else { "Waiting, smallest group first" });
         page.paragraph(INDENT, &waiting.last_seen());
         sections::stalls(page, INDENT, report, usize::MAX);
+    }
+    if !report.stacks.is_empty() {
+        page.heading("Stacks when last seen, outermost first");
+        samples::stack_lines(report).iter().for_each(|line| page.line(format!("{INDENT}{line}")));
     }
     let findings: Vec<_> = report.findings.iter().filter(|finding| finding.kind != FindingKind::Stall).collect();
     if !findings.is_empty() || report.stalls.is_empty() {
@@ -144,13 +164,15 @@ fn metrics(page: &mut Page, report: &Report, limit: usize) {
 fn recording(page: &mut Page, report: &Report) {
     page.heading("Recording");
     page.line(format!("{INDENT}trace   {}", sections::trace(report)));
+    samples::sampling(report).iter().for_each(|sentence| page.line(format!("{INDENT}stacks  {sentence}")));
     if let Some(sentence) = sections::cost(report) {
         let cost = &report.cost;
         page.line(format!("{INDENT}cost    {sentence}"));
         page.line(format!(
-            "{INDENT}        a rank's mean: {} between calls, {} reading clocks, {} in the background",
+            "{INDENT}        a rank's mean: {} between calls, {} reading clocks, {} sampling, {} in the background",
             seconds(cost.own_seconds + cost.folding_seconds),
             seconds(cost.clock_read_seconds),
+            seconds(cost.sampling_seconds),
             seconds(cost.background_seconds + cost.reading_seconds)
         ));
         page.line(format!("{INDENT}memory  at most {} on a rank", bytes(cost.peak_memory_bytes)));

@@ -4,6 +4,7 @@ mod comparison;
 mod full;
 mod kernel;
 mod page;
+mod samples;
 mod sections;
 mod summary;
 mod tables;
@@ -12,6 +13,7 @@ mod words;
 pub use comparison::comparison;
 pub use full::full;
 pub use page::Page;
+pub use samples::{sampling, sampling_caveats, stack_lines, with_line};
 pub use sections::efficiency;
 pub(crate) use summary::{SUMMARY_CALLS, summary};
 pub use words::{

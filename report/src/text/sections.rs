@@ -23,12 +23,16 @@ pub fn efficiency(report: &Report) -> String {
     if efficiency.parallel.is_none() {
         return "unknown: the run holds no times yet".to_owned();
     }
+    // Ranks of one thread have nothing to lose there.
+    let threads =
+        efficiency.threads.filter(|share| *share < 0.995).map(|share| format!("; threads {}", percent(share)));
     format!(
-        "parallel {} = load balance {} x communication {}; windowed load balance {}",
+        "parallel {} = load balance {} x communication {}; windowed load balance {}{}",
         percent(efficiency.parallel),
         percent(efficiency.load_balance),
         percent(efficiency.communication),
-        percent(efficiency.load_balance_windowed)
+        percent(efficiency.load_balance_windowed),
+        threads.unwrap_or_default()
     )
 }
 

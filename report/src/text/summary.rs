@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use super::words::{counted, seconds, shortened};
-use super::{sections, tables};
+use super::{samples, sections, tables};
 use crate::model::{FindingKind, Report};
 
 pub(crate) const SUMMARY_CALLS: usize = 3;
@@ -28,12 +28,20 @@ pub(crate) fn summary(report: &Report) -> String {
         page.paragraph(&lead("Waiting"), &shortened(&waiting.last_seen(), 250));
     }
     sections::stalls(&mut page, &lead(if report.is_stalled() { "Stalled" } else { "" }), report, STALLS);
-    page.line(lead("Efficiency") + &sections::efficiency(report));
+    let mut efficiency = Page::default();
+    efficiency.line(lead("Efficiency") + &sections::efficiency(report));
     if let Some(sentence) = sections::crowding(report) {
-        page.paragraph(&lead("Processors"), &sentence);
+        efficiency.paragraph(&lead("Processors"), &sentence);
     }
 
-    let rest = below_findings(report);
+    let (rest, stacks) = (below_findings(report), samples::stack_lines(report));
+    if report.is_stalled() && page.height() + stacks.len() + efficiency.height() + rest.height() < SCREEN {
+        stacks
+            .iter()
+            .enumerate()
+            .for_each(|(position, line)| page.line(lead(if position == 0 { "Stacks" } else { "" }) + line));
+    }
+    page.append(efficiency);
     findings(&mut page, report, SCREEN.saturating_sub(rest.height()));
     page.append(rest);
     page.finish()

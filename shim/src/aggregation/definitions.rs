@@ -65,7 +65,8 @@ impl DefinitionTable {
 
     /// Returns the module's key, or 0 if there are too many.
     pub fn add_module(&self, mut module: Module) -> u32 {
-        const MOST: usize = 1024;
+        /// Of binaries, and of Python functions.
+        const MOST: [usize; 2] = [1024, 2048];
         let modules = &mut lock(&self.0).modules;
         let identity = |module: &Module| (module.build_id.clone(), module.size, module.modified_unix_nanos);
         // A plug-in without a build id may be rebuilt and loaded again from the same path.
@@ -75,7 +76,10 @@ impl DefinitionTable {
             }
             module.key = module.key.wrapping_add(1).max(1);
         }
-        if modules.len() == MOST {
+        let is_python = module.python_function().is_some();
+        if modules.iter().filter(|other| other.python_function().is_some() == is_python).count()
+            == MOST[usize::from(is_python)]
+        {
             return 0;
         }
         let key = module.key;

@@ -1,8 +1,8 @@
 //! Turns records into exact totals, windows' counters and chunks of events.
 //!
-//! Locks are taken in this order: the rank's aggregator, a thread's, then any one of the totals, the
-//! definitions, the usage and the pending events. The table of files comes last. None is held while the dynamic
-//! linker is asked anything.
+//! Locks are taken in this order: the rank's aggregator, a thread's or the samples', then any one of the totals,
+//! the definitions, the usage and the pending events. The table of files comes last. None is held while the
+//! dynamic linker is asked anything.
 
 mod batch;
 pub mod definitions;
@@ -11,6 +11,8 @@ pub mod grid;
 mod overlap;
 pub mod rank;
 mod regions;
+pub mod samples;
+mod scripts;
 mod sites;
 pub mod thread;
 pub mod threads;
@@ -30,6 +32,8 @@ pub struct Aggregation {
     pub files: files::FileTable,
     pub threads: threads::Threads,
     pub usage: usage::UsageLog,
+    pub samples: samples::SampleLog,
+    scripts: scripts::Scripts,
     aliases: sites::Aliases,
     totals: Mutex<totals::Totals>,
     rank: Mutex<rank::RankState>,
@@ -46,6 +50,8 @@ impl Aggregation {
             files: files::FileTable::new(pending, max_files),
             threads: Default::default(),
             usage: Default::default(),
+            samples: Default::default(),
+            scripts: Default::default(),
             aliases: Default::default(),
             totals: Default::default(),
             rank: Default::default(),

@@ -11,6 +11,7 @@ use crate::clock::Instant;
 use crate::wait::{lock_within, wait_until};
 use rankfold_archive::records::ThreadStatus;
 use rankfold_archive::totals::{RankTotals, RegionTotals, ThreadTotals};
+use rankfold_kernel::threads::Task;
 use rankfold_reducer::units::{Nanos, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 use std::collections::BTreeMap;
@@ -43,7 +44,7 @@ pub struct RankAggregator {
 pub struct Snapshot {
     /// With what the aggregator knows: counts, times and tables. The writer adds the files.
     pub totals: RankTotals,
-    pub threads: Vec<ThreadStatus>,
+    pub threads: Vec<(Task, ThreadStatus)>,
     /// The window that is not closed yet, so far.
     pub open_window: Option<(WindowNumber, RankWindow)>,
 }
@@ -95,6 +96,7 @@ impl RankAggregator {
     pub fn set_paused(&mut self, is_paused: bool) {
         if is_paused != self.state.paused_until.is_some() {
             let now = Instant::now();
+            self.shared.collect_samples(false);
             self.shared.threads.set_paused(is_paused);
             self.catch_up(now, |_, aggregator| aggregator.set_paused(is_paused, now));
             self.state.paused_until = is_paused.then_some(now);
@@ -125,6 +127,7 @@ impl RankAggregator {
         if finish.is_some() {
             self.shared.usage.read_out_of_turn(grid);
         }
+        self.shared.collect_samples(finish.is_some());
         self.catch_up(until, |_, _| {});
         while self.state.next < end {
             crate::fault::panic_if_asked("aggregator");
@@ -136,6 +139,7 @@ impl RankAggregator {
             let lived = self.shared.windows.wall(next, until);
             let mut window = part.into_window(&self.shared.definitions, lived);
             self.shared.usage.close_window(&mut window, grid.start_of(next.next()).min(until), lived);
+            self.shared.close_sampled_window(next, &mut window);
             self.state.run.absorb(&window);
             self.shared.pending.backlog().push(&window);
             self.state.next = self.state.next.next();
@@ -176,6 +180,7 @@ impl RankAggregator {
         let (now, grid) = (Instant::now(), self.shared.windows.grid());
         if let Some(grid) = grid.filter(|_| self.shared.windows.finish().is_none()) {
             self.shared.usage.read_out_of_turn(grid);
+            self.shared.collect_samples(true);
         }
         self.close_windows(now);
         let (mut totals, mut threads, mut regions) = (RankTotals::default(), Vec::new(), RegionSums::new());
@@ -188,9 +193,8 @@ impl RankAggregator {
                 own: aggregator.own(),
                 calls: BTreeMap::new(),
             });
-            threads.extend(
-                grid.filter(|_| entry.is_open()).and_then(|grid| aggregator.status(&entry.slot, grid.epoch, now)),
-            );
+            let status = |grid: &Grid| Some((entry.owner()?, aggregator.status(&entry.slot, grid.epoch, now)?));
+            threads.extend(grid.and_then(status));
             for (name, (count, time)) in &aggregator.regions.sums {
                 let sum = regions.entry(*name).or_default();
                 *sum = (sum.0 + count, sum.1 + *time);
@@ -202,6 +206,7 @@ impl RankAggregator {
             let lived = self.shared.windows.wall(self.state.next, now);
             let mut window = part.into_window(&self.shared.definitions, lived);
             self.shared.usage.show_window(&mut window, now, lived);
+            self.shared.show_sampled_window(&mut window);
             (self.state.next, window)
         });
         totals.run = self.state.run.clone();
@@ -210,6 +215,8 @@ impl RankAggregator {
         }
         let named = |(name, (count, time))| RegionTotals { name: self.shared.definitions.name(name), count, time };
         totals.regions = regions.into_iter().map(named).collect();
+        // The call paths have all that the spots have, and must come before the modules that they refer to.
+        (totals.run.spots, totals.samples) = (Default::default(), self.shared.sample_totals());
         self.shared.copy_totals_into(&mut totals);
         self.shared.usage.add_placement(&mut totals);
         Snapshot { totals, threads, open_window }

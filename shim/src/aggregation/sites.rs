@@ -55,13 +55,13 @@ impl Aggregation {
         }
     }
 
-    fn site_in(&self, mapping: &Mapping, address: usize) -> Site {
+    pub(super) fn site_in(&self, mapping: &Mapping, address: usize) -> Site {
         let module = *mapping.key.get_or_init(|| self.definitions.add_module(describe(mapping)));
         let offset = u32::try_from(address - mapping.bias).ok().filter(|_| module != 0);
         offset.map_or(Site::UNKNOWN, |offset| Site { module, offset })
     }
 
-    fn alias(&self, site: Site) -> usize {
+    pub(super) fn alias(&self, site: Site) -> usize {
         let mut aliased = lock(&self.aliases.sites);
         match aliased.iter().position(|other| *other == site) {
             Some(position) => position + 1,

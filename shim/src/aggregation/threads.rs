@@ -6,6 +6,7 @@ use crate::clock::Instant;
 use crate::lifecycle::process;
 use crate::record::slot::Slot;
 use crate::wait::{lock, lock_within};
+use rankfold_kernel::threads::Task;
 use rankfold_reducer::units::Nanos;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -24,6 +25,7 @@ pub struct ThreadEntry {
 struct Life {
     /// When the present owner came.
     since: Option<Instant>,
+    owner: Option<Task>,
     of_earlier_owners: Nanos,
 }
 
@@ -48,6 +50,10 @@ impl Threads {
     #[inline]
     pub(super) fn are_several(&self) -> bool {
         self.numbers.load(Relaxed) > 1
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed)
     }
 
     pub(super) fn set_paused(&self, is_paused: bool) {
@@ -88,6 +94,7 @@ impl ThreadEntry {
         let now = Instant::now();
         let is_first = self.number == 0 && life.of_earlier_owners == Nanos::ZERO;
         life.since = Some(if is_first { process().loaded } else { now });
+        life.owner = Some(Task::current());
         aggregator.begin(now, self.threads.is_paused.load(Relaxed));
     }
 
@@ -96,12 +103,16 @@ impl ThreadEntry {
         let now = Instant::now();
         aggregator.end(&self.slot, now);
         let lived = self.lifetime(now);
-        *lock(&self.life) = Life { since: None, of_earlier_owners: lived };
+        *lock(&self.life) = Life { since: None, owner: None, of_earlier_owners: lived };
         self.threads.alive.fetch_sub(1, Relaxed);
     }
 
     pub(super) fn is_open(&self) -> bool {
         lock(&self.life).since.is_some()
+    }
+
+    pub(super) fn owner(&self) -> Option<Task> {
+        lock(&self.life).owner
     }
 
     pub(super) fn lifetime(&self, now: Instant) -> Nanos {

@@ -5,7 +5,7 @@ use super::load;
 use crate::fault;
 use crate::guard::as_own_code;
 use crate::lifecycle;
-use crate::link::modules::{self, Closing};
+use crate::link::modules;
 use crate::link::resolve::{self, Next};
 use crate::link::{deep, unlisted};
 use crate::runtime::Runtime;
@@ -153,7 +153,7 @@ unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
     let Some(real) = DLCLOSE.address() else { return -1 };
     let closing = after_update(|| {
         deep::report_missed();
-        Closing::begin()
+        Runtime::get().aggregation.begin_closing()
     });
     // SAFETY: that is its type, and this is the caller's argument.
     let result = unsafe { std::mem::transmute::<usize, Close>(real)(library) };

@@ -1,6 +1,6 @@
 //! Makes the library ready, before any call is recorded.
 
-use super::{exits, io, jumps, linker, signals, thread};
+use super::{exits, io, jumps, linker, new_threads, signals, thread};
 use crate::lifecycle::{self, Phase};
 use crate::link::{exports, rebind};
 use crate::runtime::{Runtime, shutdown};
@@ -25,6 +25,7 @@ pub extern "C" fn prepare() {
             linker::start();
             io::start();
             exits::resolve();
+            new_threads::resolve();
             signals::resolve();
             exports::yield_namesakes();
             rebind::correct_linking();

@@ -9,6 +9,7 @@ mod jumps;
 mod linker;
 mod load;
 mod mpi;
+mod new_threads;
 mod probes;
 mod signals;
 mod span;

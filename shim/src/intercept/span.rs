@@ -173,9 +173,13 @@ impl Span {
         if !self.is_nested() {
             self.thread.slot().end_call();
         }
-        if moves_exchange || self.thread.is_ring_full_at(self.thread.slot().ring.pushed()) {
+        let is_sample_due = !self.is_nested() && self.thread.is_sample_due(self.end);
+        if moves_exchange || is_sample_due || self.thread.is_ring_full_at(self.thread.slot().ring.pushed()) {
             if !self.is_nested() {
-                return self.thread.guard.change_to(self.thread.end_outermost_call(self.work(is_mpi, moves_exchange)));
+                return self
+                    .thread
+                    .guard
+                    .change_to(self.thread.end_outermost_call(self.start, self.work(is_mpi, moves_exchange)));
             }
             self.thread.do_deferred_work_if_due(self.work(is_mpi, moves_exchange));
         }

@@ -11,6 +11,7 @@ use crate::guard::{self, Guard};
 pub use crate::guard::{Binding, State};
 use crate::lifecycle::{self, Phase};
 use crate::link::walks;
+use crate::program_threads;
 use crate::record::slot::Slot;
 use crate::record::{Facts, Head, Key, Record, local};
 use crate::runtime::{Runtime, shutdown};
@@ -45,6 +46,8 @@ pub struct Thread {
     drain_at: Cell<u64>,
     /// The first MPI call to end after this moves the job on.
     deadline: Cell<Ticks>,
+    /// The next tick of the clock by which calls are sampled.
+    next_sample: Cell<Ticks>,
     last_poll_end: Cell<Ticks>,
     poll_loop_ticks: Cell<u64>,
     poll_break_ticks: Cell<u64>,
@@ -89,6 +92,7 @@ impl Thread {
                 guard: Guard::default(),
                 drain_at: Cell::new(0),
                 deadline: Cell::default(),
+                next_sample: Cell::new(Ticks(1)),
                 last_poll_end: Cell::default(),
                 poll_loop_ticks: Cell::new(0),
                 poll_break_ticks: Cell::new(0),
@@ -150,6 +154,32 @@ impl Thread {
         now >= self.deadline.get()
     }
 
+    #[inline(always)]
+    pub(super) fn is_sample_due(&self, now: Ticks) -> bool {
+        now >= self.next_sample.get()
+    }
+
+    /// Walks the stack if the sampling clock has ticked during the call. So a long call is always
+    /// walked, and a short one as often as its length deserves.
+    fn sample_call(&self, start: Ticks, end: Ticks) {
+        /// Until sampling may have begun.
+        const TICKS_TO_WAIT: u64 = 1 << 20;
+        let aggregation = Runtime::get().aggregation;
+        let Some(period) = aggregation.samples.period_of_calls().filter(|_| Phase::current() == Phase::Recording)
+        else {
+            let may_begin = Phase::current() < Phase::Recording;
+            return self.next_sample.set(Ticks(if may_begin { end.0 + TICKS_TO_WAIT } else { u64::MAX }));
+        };
+        let due = self.next_sample.get().0;
+        let [before, by_end] = [start, end].map(|moment| (moment.0 + 1).saturating_sub(due).div_ceil(period));
+        self.next_sample.set(Ticks(due + by_end * period));
+        if by_end > before {
+            without_side_effects(|| {
+                aggregation.sample_call(self.slot().latest_head().call(), (by_end - before) as i64)
+            });
+        }
+    }
+
     /// Has the aggregator consume this thread's records now. The state must be [`State::OWN`].
     pub(super) fn drain(&self) {
         self.do_deferred_work(Work { own_since: None, is_after_mpi_call: false, moves_exchange: false });
@@ -157,6 +187,10 @@ impl Thread {
 
     pub(super) fn sample_processor_time(&self) {
         self.sampler.set(Some(CpuSampler::new(&Runtime::get().aggregation.usage)));
+        // The call that has started MPI is in no window.
+        self.next_sample.set(Ticks(
+            Ticks::now().0.saturating_add(Runtime::get().aggregation.samples.period_of_calls().unwrap_or(0)),
+        ));
     }
 
     /// For a call that has found the thread in [`State::SAMPLING`]. The state must be [`State::OWN`].
@@ -176,10 +210,11 @@ impl Thread {
 
     /// For an outermost call that ends off the hot path. Returns the state that the thread is to have.
     #[cold]
-    pub(super) fn end_outermost_call(&self, work: Work) -> State {
+    pub(super) fn end_outermost_call(&self, start: Ticks, work: Work) -> State {
         let from = self.sampled_from.take();
         let is_recorded = from != Some(self.slot().ring.pushed()) || self.slot().is_polling();
         self.drain_at.set(self.full_at.get());
+        work.own_since.filter(|end| self.is_sample_due(*end)).inspect(|end| self.sample_call(start, *end));
         self.do_deferred_work_if_due(work);
         let goes_on = self.with_sampler(|sampler| sampler.end_call(is_recorded));
         if goes_on == Some(true) { State::SAMPLING } else { State::IDLE }
@@ -272,5 +307,6 @@ extern "C" fn in_forked_child() {
         Runtime::get().aggregation.threads.alive() == usize::from(own.is_some())
             && own.is_none_or(|own| matches!(own.state(), State::IDLE | State::SAMPLING))
             && !super::linker::is_busy()
+            && !program_threads::is_busy()
     });
 }

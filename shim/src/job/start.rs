@@ -125,6 +125,12 @@ impl Job {
     }
 }
 
+impl Joined {
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+}
+
 enum Meeting {
     Joined(Box<Joined>),
     /// With this rank's number and that of all.

@@ -7,6 +7,7 @@ pub mod loaded;
 pub mod modules;
 pub mod patch;
 mod paths;
+pub mod python;
 pub mod rebind;
 pub mod resolve;
 pub mod tables;

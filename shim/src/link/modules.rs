@@ -16,6 +16,9 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 pub struct Mapping {
     pub extent: Range<usize>,
     pub bias: usize,
+    pub segments: Vec<Range<usize>>,
+    /// The index of its unwind tables.
+    pub unwind_header: Option<Range<usize>>,
     /// As the linker has it: perhaps relative, and empty for the executable.
     pub name: CString,
     pub path: PathBuf,
@@ -31,6 +34,8 @@ impl Mapping {
         Arc::new(Self {
             extent: module.extent(),
             bias: module.bias,
+            segments: module.segments_of(libc::PT_LOAD).map(|(range, _)| range).collect(),
+            unwind_header: module.segments_of(libc::PT_GNU_EH_FRAME).next().map(|(range, _)| range),
             name: module.name.to_owned(),
             path: paths::of(module),
             build_id: module.build_id().unwrap_or_default().to_vec(),
@@ -78,7 +83,7 @@ pub fn containing(address: usize) -> Option<Arc<Mapping>> {
     if let Some(mapping) = list.mappings.iter().find(|mapping| mapping.extent.contains(&address)) {
         return Some(mapping.clone());
     }
-    let can_look = CLOSES_IN_PROGRESS.load(Relaxed) == 0;
+    let can_look = !are_closing();
     // SAFETY: no `dlclose` is in progress, and none begins while the list is locked.
     let found = can_look.then(|| unsafe { unlisted::containing(address, |module| Mapping::new(module, false)) });
     match found.flatten() {
@@ -96,6 +101,10 @@ pub fn containing(address: usize) -> Option<Arc<Mapping>> {
 /// Whether an address was in no module, since the last [`update`].
 pub fn has_missed() -> bool {
     HAS_MISSED.load(Relaxed)
+}
+
+pub fn are_closing() -> bool {
+    CLOSES_IN_PROGRESS.load(Relaxed) != 0
 }
 
 /// Lives while the program may be unloading modules.

@@ -96,7 +96,7 @@ fn reopen(name: &CStr) -> Option<usize> {
 
 /// We keep the addresses of functions, so a library that came with a plug-in must not go with it.
 /// Returns its handle.
-fn keep_loaded(function: usize) -> Option<usize> {
+pub(super) fn keep_loaded(function: usize) -> Option<usize> {
     reopen(&modules::containing(function).filter(|module| !module.is_from_start)?.name)
 }
 

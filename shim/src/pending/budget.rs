@@ -1,7 +1,8 @@
 //! Shares out `--memory`.
 //!
 //! Open chunks, the backlog and the timeline have an eighth each, and the table of files may take
-//! up to a half. Pending events have a half, less what the threads take and the files' excess over an eighth.
+//! up to a half. Pending events have a half, less what the threads and the samples take and the
+//! files' excess over an eighth. The samples' rings may take a quarter.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -20,6 +21,8 @@ pub struct Budget {
     /// The most threads that have been recorded at once.
     threads: AtomicUsize,
     file_bytes: AtomicUsize,
+    path_bytes: AtomicUsize,
+    ring_bytes: AtomicUsize,
 }
 
 impl Budget {
@@ -32,6 +35,8 @@ impl Budget {
             memory: AtomicUsize::new(memory as usize),
             threads: AtomicUsize::new(0),
             file_bytes: AtomicUsize::new(0),
+            path_bytes: AtomicUsize::new(0),
+            ring_bytes: AtomicUsize::new(0),
         }
     }
 
@@ -41,10 +46,11 @@ impl Budget {
         (self.memory.load(Relaxed) / 8).clamp(1 << 20, 2 << 20)
     }
 
+    /// With their samples.
     fn thread_bytes(&self) -> usize {
         /// A thread's ring, its least tables, and the stack that draining touches.
         const EACH: usize = 38 << 10;
-        self.threads.load(Relaxed) * EACH
+        self.threads.load(Relaxed) * EACH + self.path_bytes.load(Relaxed) + self.ring_bytes.load(Relaxed)
     }
 
     pub fn shares(&self) -> Shares {
@@ -58,6 +64,21 @@ impl Budget {
     /// Takes one more thread's memory from the events' share.
     pub fn add_thread(&self) {
         self.threads.fetch_add(1, Relaxed);
+    }
+
+    /// Sets room aside for the table of call paths.
+    pub fn add_samples(&self, bytes: usize) {
+        self.path_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// Takes `bytes` for a thread's ring of samples, if they fit. The first always does.
+    pub fn admit_ring(&self, bytes: usize) -> bool {
+        let add = |taken| Some(taken + bytes).filter(|all| taken == 0 || *all <= self.memory.load(Relaxed) / 4);
+        self.ring_bytes.fetch_update(Relaxed, Relaxed, add).is_ok()
+    }
+
+    pub fn release_ring(&self, bytes: usize) {
+        self.ring_bytes.fetch_sub(bytes, Relaxed);
     }
 
     /// Takes `bytes` for the table of files, unless its share or the pending events leave no room.

@@ -1,4 +1,4 @@
-//! The thread that takes the kernel's readings. It is not the writer, which a disk may hold up.
+//! The thread that takes the kernel's readings and looks after the samples. It is not the writer, which a disk may hold up.
 
 use crate::aggregation::Aggregation;
 use crate::aggregation::grid::Grid;
@@ -23,19 +23,22 @@ pub fn start(aggregation: &'static Aggregation, wants_counters: bool) {
         leave_shared_descriptors();
         catch_panic(|| keep_reading(aggregation, grid, wants_counters));
         log.next_reading.store(0, Relaxed);
+        catch_panic(|| aggregation.stop_sampling());
     };
     if let Err(error) = background::spawn(c"rankfold-usage", run) {
         log.stop();
+        aggregation.stop_sampling();
         fault::note(format!("cannot start a thread ({error}): this rank lacks the kernel's figures"));
     }
 }
 
-fn keep_reading(aggregation: &Aggregation, grid: &Grid, wants_counters: bool) {
+fn keep_reading(aggregation: &'static Aggregation, grid: &Grid, wants_counters: bool) {
     let (log, mut meter) = (&aggregation.usage, Meter::default());
     // A descriptor that stays open must not be in the program's table.
     let main = log.main_thread().filter(|_| wants_counters && background::has_own_descriptors());
     let counters = main.and_then(|main| Counters::open(main).ok());
     log.has_counters.store(counters.is_some(), Relaxed);
+    let mut next_round = Instant::default();
     while Phase::current() == Phase::Recording {
         let is_due = Instant::now().0 >= log.next_reading.load(Relaxed);
         if is_due || log.wants_counts.load(Relaxed) {
@@ -44,12 +47,16 @@ fn keep_reading(aggregation: &Aggregation, grid: &Grid, wants_counters: bool) {
         if aggregation.windows.finish().is_some() && !log.wants_counts.load(Relaxed) && is_due {
             return;
         }
+        if is_due || Instant::now() >= next_round {
+            next_round = Instant::now().plus(aggregation.look_after_samples(is_due));
+            meter.add_to(&aggregation.samples.cost);
+        }
         if is_due {
             log.read(grid);
             log.next_reading.store(next_reading(grid, Instant::now()).0, Relaxed);
             meter.add_to(&log.cost);
         }
-        let rest = log.next_reading.load(Relaxed) - Instant::now().0;
+        let rest = log.next_reading.load(Relaxed).min(next_round.0) - Instant::now().0;
         log.reader.wait(Nanos(rest.max(0)));
     }
 }

@@ -25,6 +25,8 @@ pub struct Files {
     identity: &'static Identity,
     run: &'static RunDirectory,
     trace: Output,
+    /// How many nodes of the call paths the trace has.
+    traced_paths: usize,
     is_trace_full: bool,
     has_announced_trace: bool,
     totals: Output,
@@ -42,6 +44,7 @@ impl Files {
             identity,
             run,
             trace: Output::of_node(identity, run, NodeFile::Trace),
+            traced_paths: 0,
             is_trace_full: false,
             has_announced_trace: false,
             totals: Output::of_node(identity, run, NodeFile::Totals),
@@ -132,7 +135,11 @@ impl Files {
             return Ok(());
         }
         let framer = &mut compressor.framer;
+        // The paths are taken first, so that the definitions have their modules.
+        let mut paths = Vec::new();
+        let traced_paths = self.writer.add_paths(framer, self.traced_paths, &mut paths)?;
         let mut addition = self.trace.begin(self.writer, framer)?;
+        addition.bytes.extend(shared::of_rank(self.identity.rank, paths));
         let room = self.identity.settings.trace_limit.unwrap_or(u64::MAX).saturating_sub(self.trace.length());
         let mut calls = None;
         for (frame, its_calls) in frames {
@@ -149,6 +156,7 @@ impl Files {
             self.has_announced_trace = self.has_announced_trace
                 || self.totals.append_frames(framer, &shared::trace_notice(self.identity.rank)).is_ok();
             self.trace.append(framer, addition)?;
+            self.traced_paths = traced_paths;
             self.writer.costs.calls_written.fetch_add(calls, Relaxed);
             self.writer.costs.trace_bytes.store(self.trace.length(), Relaxed);
         }

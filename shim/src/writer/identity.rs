@@ -79,6 +79,7 @@ impl Writer {
             background: Nanos(costs.background_nanos.load(Relaxed)),
             clock_reads: Nanos((totals.trace.seen as f64 * clock::nanos_for_two_reads()) as i64),
             readings: Nanos(self.aggregation.usage.cost.load(Relaxed)),
+            sampling: Nanos(self.aggregation.samples.cost.load(Relaxed)),
             peak_memory: memory::peak_bytes(),
             operations: costs.operations.load(Relaxed),
             operation_bytes: costs.operation_bytes.load(Relaxed),

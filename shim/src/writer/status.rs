@@ -169,13 +169,15 @@ fn contents(
     let status = Status {
         rank: identity.rank,
         written: now.since(grid.epoch),
-        threads: snapshot.threads,
+        stacks: writer.aggregation.stacks(&snapshot.threads),
+        threads: snapshot.threads.into_iter().map(|(_, status)| status).collect(),
         ending,
         is_idle,
         windows_left_out: first_written.0.saturating_sub(undecided.start.0),
     };
     let mut contents = Vec::new();
     writer.add_definitions(&mut compressor.framer, Defined::default(), &mut contents)?;
+    writer.add_paths(&mut compressor.framer, 0, &mut contents)?;
     contents.extend(compressor.framer.record(&Record::Status(Box::new(status)))?);
     contents.extend(writer.totals_frame(&mut compressor.framer, snapshot.totals)?);
     contents.extend(windows.into_iter().chain(events).flatten());

@@ -1,4 +1,4 @@
-//! Makes the frames that list the rank's files, without holding the whole list.
+//! Makes the frames that list the rank's files and call paths, without holding the whole list of files.
 
 use super::Writer;
 use crate::aggregation::definitions::Progress;
@@ -56,6 +56,16 @@ impl Writer {
             out.extend(framer.record(&Record::Definitions(new))?);
         }
         Ok(Defined { files, others })
+    }
+
+    /// Appends the nodes of the call paths after the `first`, and returns how many the file holds with them.
+    pub(super) fn add_paths(&self, framer: &mut Framer, first: usize, out: &mut Vec<u8>) -> io::Result<usize> {
+        let links = self.aggregation.samples.links_since(first);
+        let count = first + links.len();
+        if count > first {
+            out.extend(framer.record(&Record::Paths { first: first as u32, links })?);
+        }
+        Ok(count)
     }
 
     /// A snapshot's totals, with the files that it leaves out.

@@ -4,6 +4,7 @@ mod events;
 mod otf2;
 mod output;
 mod perfetto;
+mod stacks;
 mod tau;
 
 use rankfold_tests::{Finished, Mpi};

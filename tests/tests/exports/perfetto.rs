@@ -152,3 +152,15 @@ fn a_reduced_trace_shows_whom_each_rank_stands_for() {
             .map(|window| window["clusters"].as_array().unwrap().len()))
     );
 }
+
+#[test]
+fn samples_are_nested_slices_on_a_track_of_their_own() {
+    let Some(mpi) = Mpi::any() else { return };
+    let items = export(&whole(mpi, 1, "samples/phases.c", &["even", "3"]));
+    let seconds_in = |name: &str| {
+        let slices = items.iter().filter(|item| item.track == "samples of the main thread" && item.name == name);
+        slices.map(|slice| slice.duration as f64 / 1e9).sum::<f64>()
+    };
+    let [main, even, early] = ["main", "even", "early"].map(seconds_in);
+    assert!(even > 0.25 && early > 0.08 && main >= 0.99 * (even + early), "{main} {even} {early}");
+}

@@ -1,5 +1,6 @@
 //! The HTML report in a real browser, and `rankfold top` in a real terminal.
 
+mod flames;
 mod following;
 mod html_jobs;
 mod html_simulated;

@@ -1,5 +1,6 @@
 //! Writes a Perfetto trace: a process for each rank that has events, and the job's windows.
 
+mod samples;
 mod trace;
 mod windows;
 mod wire;
@@ -30,6 +31,7 @@ fn make_packets(source: &mut Source<'_>, extent: Extent, sender: &mut BatchSende
         let process = trace.process_track(process_id(rank), &format!("rank {rank} ({host})"));
         processes.insert(rank, process);
         write_rank(source, (rank, process), &call_names, &mut trace)?;
+        samples::write(source, rank, process, &mut trace)?;
     }
     windows::write(source.run, &processes, &mut trace)
 }

@@ -23,6 +23,8 @@
  *   seconds: number, sequential_share: Figure, sizes: Bucket[]}} Layer
  * @typedef {{name: string, ranks: string, direct: Layer | null, mpi_io: Layer | null,
  *   beneath_mpi: Layer | null} & Layer} FileFigures
+ * @typedef {{function: string, site: string | null, self_seconds: number, total_seconds: number, max_rank: number,
+ *   max_rank_seconds: number, self_samples: number}} FunctionFigures
  * @typedef {{name: string, count: number, seconds: number, ranks: string, max_rank_seconds: number,
  *   max_rank: number}} Region
  * @typedef {{ranks: string, size: number, compute_share: number, point_to_point_share: number,
@@ -51,7 +53,8 @@
  * @property {Record<string, string>} settings
  * @property {{text: string, caveats: string[]}} ending
  * @property {string | null} lastSeen Whether the job could go on, if some ranks had waited for long.
- * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel", Figure>} efficiency
+ * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel" | "threads",
+ *   Figure>} efficiency
  * @property {{between_nodes: number, within_nodes: number, busiest_node: string} | null} nodeBalance
  * @property {{seconds: Statistics, share: Statistics}} imbalance
  * @property {{events_seen: number, events_kept: number, events_lost: number, bytes: number, missing: string}} trace
@@ -64,6 +67,10 @@
  * @property {List<Group>} groups
  * @property {List<{name: string, share: Figure} & CallFigures>} calls
  * @property {List<Site>} sites
+ * @property {List<FunctionFigures>} functions
+ * @property {List<{call: string, seconds: number, samples: number, callers: string}>} callPaths
+ * @property {string[]} sampling What the samples are, and what they lack.
+ * @property {List<string>} stacks The lines of the stuck ranks' tree.
  * @property {List<FileFigures>} files
  * @property {List<Region>} regions
  * @property {List<{name: string, group: string, value: Figure}>} metrics
@@ -117,8 +124,16 @@
  */
 
 /**
+ * Seconds are those that are drawn, and those that they are compared with. A function is a name and a kind.
+ * @typedef {[parent: number | null, function: number, seconds: number, typical: number]} FlameNode
+ * @typedef {{of: string, ranks?: string, drawn?: number, size?: number, finding?: number}} FlameSubject
+ * @typedef {{about: FlameSubject, seconds: [number, number], nodes: FlameNode[]}} FlameGraph
+ * @typedef {{graphs: FlameGraph[], functions: [string, string][]}} Flames
+ */
+
+/**
  * @typedef {{summary: Summary, load: Load, map: RankMap, clusters: Clusters, metrics: Metrics, peers: Peers,
- *   bins: Bins, excerpts: Excerpts}} Data
+ *   flames: Flames, bins: Bins, excerpts: Excerpts}} Data
  */
 
 /** @returns {Promise<Data>} */

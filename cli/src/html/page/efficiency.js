@@ -34,6 +34,9 @@ export function showEfficiency({ summary, load }, time, selectWindow) {
     figureCard("By window", efficiency.load_balance_windowed, "sees a moving straggler"),
     figureCard("Communication", efficiency.communication, "most computation / wall"),
   ];
+  if (efficiency.threads !== null && efficiency.threads < 0.995) {
+    figures.push(figureCard("Threads", efficiency.threads, "work / their time, estimated"));
+  }
   if (nodeBalance) {
     figures.push(
       figureCard("Between nodes", nodeBalance.between_nodes, `the busiest is ${nodeBalance.busiest_node}`),

@@ -6,6 +6,7 @@ import { followTheme } from "./colours.js";
 import { unpackData } from "./data.js";
 import { byId, controlById, element, fill } from "./dom.js";
 import { showEfficiency } from "./efficiency.js";
+import { showFlames } from "./flames.js";
 import { showMap } from "./map.js";
 import { showMetrics } from "./metrics.js";
 import { showFacts, showFindings, showHeader } from "./overview.js";
@@ -21,7 +22,7 @@ function showPage(data) {
   const [time, ranks] = [new Axis("time", summary.endSeconds), new Axis("rank", summary.ranks)];
   const selected = data.clusters.windows.length > 0 ? new SelectedWindow(data, time) : null;
   showHeader(summary);
-  showFindings(summary, (start, end) => {
+  showFindings(summary, showFlames(data), (start, end) => {
     const margin = Math.max((end - start) / 10, summary.interval);
     time.show(start - margin, end + margin);
     ranks.reset();

@@ -43,10 +43,12 @@ function banner(headline, details) {
 
 /**
  * @param {Summary} summary
+ * @param {(finding: number) => (() => void) | null} locator Gives what shows a finding's functions.
  * @param {(start: number, end: number) => void} reveal Brings a stretch of time into view.
  */
-export function showFindings({ findings, wallSeconds, complete }, reveal) {
-  const items = findings.rows.map((finding) => {
+export function showFindings({ findings, wallSeconds, complete }, locator, reveal) {
+  const items = findings.rows.map((finding, position) => {
+    const locate = locator(position);
     const saving = finding.recoverable_seconds;
     const share = `${percent(saving / wallSeconds)} of the run`;
     const [headline, note] = finding.growth
@@ -58,7 +60,12 @@ export function showFindings({ findings, wallSeconds, complete }, reveal) {
       { className: "finding" },
       element("div", {}, element("div", { className: "big" }, headline), element("div", { className: "note" }, note)),
       element("div", {}, element("h3", {}, finding.name), element("p", {}, finding.text), advice),
-      element("button", { onclick: () => reveal(finding.start_seconds, finding.end_seconds) }, "Show when"),
+      element(
+        "div",
+        { className: "actions" },
+        element("button", { onclick: () => reveal(finding.start_seconds, finding.end_seconds) }, "Show when"),
+        locate ? element("button", { onclick: locate }, "Show where") : "",
+      ),
     );
   });
   const nothing = `None of the patterns that rankfold looks for costs much in ${complete ? "this run" : "what was recorded"}.`;

@@ -7,6 +7,7 @@ mod wording;
 pub(super) use diagnosis::{Contrast, Side};
 
 use super::episodes::{Episode, intensity};
+use super::hot_functions::SpotContrast;
 use super::stretches::Excess;
 use crate::model::{Report, WindowLoad};
 use crate::rank_set::RankSet;
@@ -48,6 +49,7 @@ pub(super) struct Imbalance {
     windows: Vec<usize>,
     excess: Excess,
     contrast: Contrast,
+    spots: SpotContrast,
 }
 
 pub(super) struct Turn {
@@ -178,6 +180,7 @@ impl Imbalance {
             windows,
             excess: episode.excess,
             contrast: episode.contrast,
+            spots: episode.spots,
             ..Self::default()
         })
     }
@@ -193,6 +196,7 @@ impl Imbalance {
             all.saving += imbalance.saving;
             all.excess.absorb(&imbalance.excess);
             all.contrast.absorb(&imbalance.contrast);
+            all.spots.absorb(&imbalance.spots);
             all.windows.extend(imbalance.windows);
             ranks.extend(imbalance.ranks.iter());
             turns.extend(imbalance.turns.unwrap_or_else(|| {

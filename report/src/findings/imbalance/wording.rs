@@ -7,6 +7,7 @@ use crate::model::{Cause, Finding, FindingKind, Pattern};
 use crate::rank_set::RankSet;
 use crate::text::{percent, seconds};
 use rankfold_reducer::calls::Site;
+use rankfold_reducer::usage::Figure;
 
 /// A stretch is one rank's alone if the others spend less than this share of its time there.
 const ALONE: f64 = 0.02;
@@ -31,6 +32,12 @@ impl Imbalance {
         } else {
             format!("{} {when}{stretch}.", self.who_and_how_much(context, is_work))
         }];
+        let difference = self.spots.named(context);
+        // More work is measured in processor time, as the samples are, even where ranks share processors.
+        let on_processor = (diagnosis.cause == Cause::Work).then(|| self.contrast.difference(Figure::ComputeCpu));
+        let excess = on_processor.unwrap_or(self.spots.excess()).max(difference.all.excess());
+        let hot_functions = difference.hot_functions(excess);
+        sentences.extend(difference.sentences(&hot_functions, excess, "the excess"));
         sentences.extend(diagnosis.evidence);
         sentences.extend(
             (is_alone && !is_serial && diagnosis.remedy.is_none()).then(|| "The others have no work there.".to_owned()),
@@ -57,6 +64,8 @@ impl Imbalance {
             between_nodes_share: placement.as_ref().map(|placement| placement.between_nodes_share),
             slow_nodes: placement.map(|placement| placement.slow_nodes).unwrap_or_default(),
             ranks: self.ranks,
+            hot_functions: (!difference.stacks.is_empty()).then_some(hot_functions),
+            flame: difference.flame(),
             ..context.finding_at(self.to, self.span)
         }
     }

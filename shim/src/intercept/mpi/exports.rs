@@ -7,12 +7,13 @@ use super::{changes, completion, lifecycle, nesting, operation};
 use crate::abi::Mpi;
 use crate::calls::mpi::{MpiCall, with_mpi_calls};
 use crate::calls::spec::{Effect, LifecycleEvent};
-use crate::fault::{self, without_side_effects};
+use crate::fault::{self, catch_panic, without_side_effects};
 use crate::guard;
 use crate::intercept::linker;
 use crate::intercept::span::Span;
 use crate::link::entry::{Incoming, export_stub, handler};
 use crate::link::rebind;
+use crate::runtime::Runtime;
 
 /// The calls that programs make by the million get a handler with their arguments' places compiled in.
 const fn specialisation(call: MpiCall, form: Form) -> usize {
@@ -70,7 +71,11 @@ unsafe fn handle_any(incoming: Incoming) -> usize {
         && let Some(span) = nesting::enter(incoming.stack, caller)
     {
         // SAFETY: as above.
-        return perform(unsafe { Call::<GENERAL>::new(&incoming, spec, entry.call(), form, mpi, real) }, span);
+        let mut call = unsafe { Call::<GENERAL>::new(&incoming, spec, entry.call(), form, mpi, real) };
+        if let Some(line) = catch_panic(|| Runtime::get().aggregation.script_site(caller)).flatten() {
+            call.head = call.head.with_address(line);
+        }
+        return perform(call, span);
     }
     // SAFETY: the call is forwarded as it came.
     unsafe { arguments().call(real) }

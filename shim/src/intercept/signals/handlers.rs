@@ -4,7 +4,7 @@
 //! own disposition is simply in force. Only [`cover_all`] is not safe in a signal handler.
 
 use super::dispositions::{self, Cause, Choice, SIGNALS, exchange};
-use super::{defer, overflow};
+use super::{defer, overflow, samples};
 use crate::clock::Instant;
 use crate::fault::keeping_errno;
 use crate::guard::kernel_mask;
@@ -46,7 +46,7 @@ pub fn is_fatal(handler: sighandler_t) -> bool {
 }
 
 pub fn is_ours(handler: sighandler_t) -> bool {
-    is_fatal(handler) || handler == relay_address()
+    is_fatal(handler) || handler == relay_address() || handler == samples::address()
 }
 
 /// # Safety

@@ -4,12 +4,16 @@ mod defer;
 pub(super) mod dispositions;
 mod handlers;
 mod overflow;
+mod samples;
 mod setters;
+
+pub use samples::take_signal;
 
 /// Called when the library is loaded. The first use of these functions may be in a signal handler or
 /// in the child of a fork, where `dlsym` could hang.
 pub fn resolve() {
     setters::resolve();
+    samples::resolve();
     handlers::cover_all();
 }
 

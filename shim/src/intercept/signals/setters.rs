@@ -1,7 +1,7 @@
 //! Intercepts the functions that set a disposition, so that the program only ever sees its own.
 
 use super::dispositions::{Choice, SIGACTION};
-use super::handlers;
+use super::{handlers, samples};
 use crate::fault::keeping_errno;
 use crate::guard::kernel_mask;
 use crate::lifecycle;
@@ -11,7 +11,7 @@ use libc::{SA_RESTART, SIG_DFL, SIG_ERR, c_int, sighandler_t};
 /// The handler that the program believes is installed, where the kernel has `installed`.
 fn shown_handler(choice: Choice, installed: sighandler_t) -> sighandler_t {
     match installed {
-        ours if ours == handlers::fatal_address() => SIG_DFL,
+        ours if ours == handlers::fatal_address() || ours == samples::address() => SIG_DFL,
         ours if ours == handlers::relay_address() => choice.handler,
         theirs => theirs,
     }
@@ -40,6 +40,9 @@ fn cover(signal: c_int) {
 pub unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
     type Function = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     let Some(next) = SIGACTION.address() else { return -1 };
+    if !new.is_null() {
+        samples::give_up_if_taken(signal);
+    }
     let choice = Choice::of(signal);
     // SAFETY: the next definition has this type, and gets the caller's arguments.
     let status = unsafe { std::mem::transmute::<usize, Function>(next)(signal, new, old) };
@@ -60,6 +63,7 @@ pub unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, o
 unsafe fn set_handler(next: &Next, signal: c_int, handler: sighandler_t) -> sighandler_t {
     type Function = unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t;
     let Some(next) = next.address() else { return SIG_ERR };
+    samples::give_up_if_taken(signal);
     let choice = Choice::of(signal);
     // SAFETY: by this function's contract.
     let old = unsafe { std::mem::transmute::<usize, Function>(next)(signal, handler) };

@@ -3,6 +3,7 @@
 use super::call::LifecycleCall;
 use super::end;
 use crate::abi::{Handle, Mpi};
+use crate::aggregation::samples;
 use crate::calls::mpi::MpiCall;
 use crate::calls::spec::{Arg, LifecycleEvent};
 use crate::clock::Instant;
@@ -113,13 +114,19 @@ fn begin(call: &LifecycleCall<'_>, event: LifecycleEvent, mpi: &'static Mpi) -> 
         None => forward(),
     };
     let beginning = Beginning { called, returned: Instant::now() };
+    as_own_code(|| samples::prepare_source(local_settings()));
     let joined = as_own_code(|| match event {
         LifecycleEvent::Init => join_world(mpi, beginning),
         _ if call.has_succeeded(returned) => join_alone(call, mpi, beginning),
         _ => None,
     });
-    if matches!(joined, Some(Some(_))) {
-        as_own_code(|| Runtime::get().aggregation.usage.start());
+    if let Some(Some(joined)) = &joined {
+        let (aggregation, identity) = (Runtime::get().aggregation, joined.identity());
+        as_own_code(|| {
+            aggregation.find_python();
+            aggregation.start_sampling(&identity.settings, identity.manifest.ranks, signals::take_signal);
+            aggregation.usage.start();
+        });
         span.inspect(|span| span.thread.sample_processor_time());
     }
     span.iter_mut().for_each(Span::extend);

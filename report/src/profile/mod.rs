@@ -1,0 +1,99 @@
+//! The stack samples of some ranks, summed by call path and by function.
+
+mod call_paths;
+mod flame;
+mod functions;
+
+pub use flame::{Flame, FlameRow};
+
+use crate::rank_set::RankSet;
+use crate::symbols::{Stack, Symbols};
+use rankfold_archive::Run;
+use rankfold_archive::call_tree::{CallTree, Weight};
+use rankfold_archive::totals::RankTotals;
+use rankfold_reducer::calls::CallInfo;
+use rankfold_reducer::units::Rank;
+
+/// The tree is pruned to this many nodes whenever it has twice as many.
+const MOST_NODES: usize = 1 << 17;
+
+#[derive(Default)]
+pub struct Profile {
+    pub paths: CallTree,
+    /// The ranks whose samples it has.
+    pub ranks: RankSet,
+    /// Those of them that left no totals, so that it has only the samples that they kept as events.
+    pub partial: RankSet,
+    maxima: functions::Maxima,
+}
+
+impl Profile {
+    /// Afterwards `symbols` knows the modules of its paths.
+    pub fn read(run: &Run, symbols: &mut Symbols, is_chosen: impl Fn(Rank) -> bool) -> Self {
+        let mut profile = Self::default();
+        for found in run.totals_without_files().filter(|found| is_chosen(found.totals.rank)) {
+            profile.add(&found.totals, symbols, &run.manifest().calls);
+        }
+        profile.add_kept_samples(run, symbols, is_chosen);
+        profile
+    }
+
+    pub fn add(&mut self, totals: &RankTotals, symbols: &mut Symbols, calls: &[CallInfo]) {
+        if totals.samples.source.is_some() {
+            symbols.add_modules(&totals.modules);
+            self.add_tree(totals.rank, &totals.samples.paths, symbols, calls);
+        }
+    }
+
+    /// For a job that was killed outright or is still running. All totals must have been added.
+    pub fn add_kept_samples(&mut self, run: &Run, symbols: &mut Symbols, is_chosen: impl Fn(Rank) -> bool) {
+        let ranks = if run.is_complete() { Vec::new() } else { run.ranks_with_events() };
+        for rank in ranks {
+            let Some(mut kept) = (is_chosen(rank) && !self.ranks.contains(rank.0)).then(|| run.samples(rank)) else {
+                continue;
+            };
+            for sample in &kept.samples {
+                kept.paths.weight_mut(sample.node).absorb(Weight::of_sample(sample.time, sample.thread == 0));
+            }
+            if !kept.paths.is_empty() {
+                symbols.add_modules(&kept.modules);
+                self.add_tree(rank, &kept.paths, symbols, &run.manifest().calls);
+                self.partial.insert(rank.0);
+            }
+        }
+    }
+
+    fn add_tree(&mut self, rank: Rank, tree: &CallTree, symbols: &mut Symbols, calls: &[CallInfo]) {
+        self.ranks.insert(rank.0);
+        let numbers = self.paths.absorb(tree);
+        self.maxima.add(rank, tree, &numbers, &self.paths, symbols, calls);
+        if self.paths.len() > 2 * MOST_NODES {
+            self.paths = self.paths.pruned(MOST_NODES);
+            self.maxima.forget_nodes();
+        }
+    }
+
+    /// Each path at which samples ended. `from_start` keeps the C library's frames that start a thread.
+    pub fn stacks<'a>(
+        &'a self,
+        symbols: &'a mut Symbols,
+        calls: &'a [CallInfo],
+        from_start: bool,
+    ) -> impl Iterator<Item = (Stack, Weight)> + 'a {
+        stacks_of(&self.paths, symbols, calls, from_start)
+    }
+}
+
+/// As [`Profile::stacks`].
+pub fn stacks_of<'a>(
+    tree: &'a CallTree,
+    symbols: &'a mut Symbols,
+    calls: &'a [CallInfo],
+    from_start: bool,
+) -> impl Iterator<Item = (Stack, Weight)> + 'a {
+    tree.sampled().map(move |(node, weight)| {
+        let path = tree.path(node);
+        let path = if from_start { &path } else { symbols.without_start(&path) };
+        (symbols.stack(path, calls), weight)
+    })
+}
