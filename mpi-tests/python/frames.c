@@ -1,5 +1,5 @@
 /* What frames.py needs of native code. */
-#include "burn.h"
+#include "samples/burn.h"
 
 void *world(void) { return (void *)(size_t)MPI_COMM_WORLD; }
 

@@ -18,8 +18,8 @@ subroutine work(seconds, value)
   real(8), intent(out) :: value
   real :: start, now
   integer :: turn
-  value = 1
   call cpu_time(start)
+  value = start
   now = start
   do while (now < start + seconds)
     do turn = 1, 200000; value = value * 0.999d0 + 1d-3; end do ! @kernel

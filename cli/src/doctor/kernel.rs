@@ -1,8 +1,9 @@
-//! Checks which of the kernel's figures a rank would get here.
+//! Checks which of the kernel's figures a rank would get here, and how its stacks would be sampled.
 
 use super::check::Check;
 use rankfold_kernel::counters::{Counters, Missing};
 use rankfold_kernel::meter::Meter;
+use rankfold_kernel::sampling::{check_perf, check_timers};
 use rankfold_reducer::usage::Figure;
 
 pub fn sources() -> Vec<Check> {
@@ -39,6 +40,7 @@ pub fn sources() -> Vec<Check> {
             "A job with a lower limit would reach it sooner than a finding says.",
         ),
         counters(&meter),
+        samples(),
     ]
 }
 
@@ -53,6 +55,17 @@ fn counters(meter: &Meter) -> Check {
                 }
                 _ => "All else works, but a slow processor will look like more work.",
             },
+        ),
+    }
+}
+
+fn samples() -> Check {
+    match (check_perf(), check_timers()) {
+        (Ok(()), _) => Check::Fine("stacks can be sampled by perf".to_owned()),
+        (Err(why), Ok(())) => Check::Fine(format!("stacks can be sampled by timers, although {why}")),
+        (Err(perf), Err(timers)) => Check::Note(
+            format!("stacks cannot be sampled: {perf}, and {timers}"),
+            "Findings will name no functions. Ask for kernel.perf_event_paranoid = 2.",
         ),
     }
 }

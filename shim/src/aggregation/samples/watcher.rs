@@ -109,10 +109,13 @@ impl Watched {
                     CopiedStack { sample, start: registers.stack(), bytes: sample.stack_bytes(), is_short: false };
                 let is_whole = finder.walk(registers, &mut stack, 0, plan, shared);
                 let doing = finder.make_path(None, is_whole);
-                let is_too_deep = !is_whole && stack.is_short && sample.is_stack_full();
+                let is_too_deep = !is_whole && stack.is_short;
                 let weighs = if doing == Doing::InCall { 5 } else { 50 };
-                self.too_deep =
-                    if is_too_deep { self.too_deep.saturating_add(weighs) } else { self.too_deep.saturating_sub(1) };
+                // The kernel also stops at a page that was never used, and then a larger copy would not help.
+                self.too_deep = match is_too_deep && sample.is_stack_full() {
+                    true => self.too_deep.saturating_add(weighs),
+                    false => self.too_deep.saturating_sub(1),
+                };
                 let (moment, time) = (Instant(sample.moment().0), plan.period);
                 shared.add_sample(
                     plan,
