@@ -54,7 +54,8 @@ größe_π()
 Solver()
 outer()
 # Long steps in the lines and in the bytecode have entries of their own kind in a table of lines.
-far = "def far():\n" + "\n" * 700 + "    x = [" + "world, " * 400 + "]\n    mpi.MPI_Barrier(here())\n    return x\nfar()"
+text = "def far():\n" + "\n" * 700 + "    x = [" + "world, " * 400 + "]\n"
+text += "    mpi.MPI_Barrier(here())\n    return x\nfar()"
 for name in ["one.py", "two.py"]:
-    exec(compile(far, name, "exec"))
+    exec(compile(text, name, "exec"))
 mpi.MPI_Finalize()

@@ -105,12 +105,17 @@ NOT_INLINED static void fork_and_exec(char *program) {
 }
 
 NOT_INLINED static void use_a_small_signal_stack(void) {
+#ifdef __x86_64__
+    enum { SMALLEST = 2048 };
+#else
+    enum { SMALLEST = 5120 };
+#endif
     static char room[2 * 65536];
-    stack_t before, small = {.ss_sp = room + 65536, .ss_size = (size_t)sysconf(_SC_MINSIGSTKSZ) + 1024};
+    stack_t before, small = {.ss_sp = room + 65536, .ss_size = SMALLEST};
     CHECK(sigaltstack(&small, &before) == 0);
     BURN(0.1)
     CHECK(sigaltstack(&before, NULL) == 0);
-    for (int at = 0; at < 65536; at++) {
+    for (int at = 0; at < 2 * 65536; at++) {
         CHECK(room[at] == 0);
     }
 }

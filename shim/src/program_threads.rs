@@ -15,6 +15,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 /// Ample, because the program's handlers that ask for a signal stack get this one too.
 const SIGNAL_STACK_BYTES: usize = 1 << 20;
+/// What a walk may need of a signal stack, beyond the kernel's frame.
+pub const WALK_STACK_BYTES: usize = if cfg!(debug_assertions) { 64 << 10 } else { 10 << 10 };
 const GUARD_BYTES: usize = 64 << 10;
 /// Values of [`ProgramThread::trigger`] that are no trigger.
 const DISARMED: usize = 0;
@@ -32,6 +34,7 @@ pub struct ProgramThread {
     /// Its latest sample outside a call, and inside one.
     pub latest: Mutex<[(Instant, Vec<Frame>); 2]>,
     has_small_stack: bool,
+    has_room_for_signals: AtomicBool,
     trigger: AtomicUsize,
     /// The mapping for its signal stack, or 0.
     signal_stack: AtomicUsize,
@@ -105,6 +108,7 @@ impl ProgramThread {
             python_state: AtomicU64::new(0),
             latest: Mutex::default(),
             has_small_stack,
+            has_room_for_signals: AtomicBool::new(!has_small_stack),
             trigger: AtomicUsize::new(DISARMED),
             signal_stack: AtomicUsize::new(0),
             has_ended: AtomicBool::new(false),
@@ -125,13 +129,12 @@ impl ProgramThread {
 
     /// A signal that stayed pending could end the thread's next `sigwait` or `ppoll`, so one that blocks it gets none.
     pub fn arm(&self, start: impl FnOnce() -> Option<Trigger>) {
-        // The first signal of a thread that has no signal stack yet lands on its own.
-        if self.has_small_stack && self.signal_stack.load(Relaxed) == 0 {
-            return;
-        }
         // Whatever disarms the thread from here on makes the exchange below fail.
         self.trigger.store(ARMING, SeqCst);
-        let is_wanted = get_signals() && !self.has_ended() && !self.task.blocks(Trigger::SIGNAL);
+        let is_wanted = get_signals()
+            && self.has_room_for_signals.load(SeqCst)
+            && !self.has_ended()
+            && !self.task.blocks(Trigger::SIGNAL);
         let word = is_wanted.then(start).flatten().map_or(DISARMED, Trigger::into_word);
         if self.trigger.compare_exchange(ARMING, word, SeqCst, SeqCst).is_err() {
             stop_trigger(word);
@@ -141,6 +144,25 @@ impl ProgramThread {
     /// Safe in a signal handler, but not in a child of the rank.
     pub fn disarm(&self) {
         stop_trigger(self.trigger.swap(DISARMED, SeqCst));
+    }
+
+    /// For the thread itself, before its signal stack changes.
+    pub fn distrust_signal_stack(&self) {
+        self.has_room_for_signals.store(false, SeqCst);
+        self.disarm();
+    }
+
+    /// For the thread itself. Without a signal stack, the first signal lands on its ordinary one.
+    pub fn check_signal_stack(&self) {
+        const AT_MINSIGSTKSZ: libc::c_ulong = 51;
+        /// For a kernel that does not say.
+        const USUAL_FRAME_BYTES: usize = 3584;
+        // SAFETY: it has no preconditions.
+        let frame = (unsafe { libc::getauxval(AT_MINSIGSTKSZ) } as usize).max(USUAL_FRAME_BYTES);
+        let stack = exchange_signal_stack(None);
+        let has_none = stack.ss_flags & libc::SS_DISABLE != 0;
+        let has_room = if has_none { !self.has_small_stack } else { stack.ss_size >= frame + WALK_STACK_BYTES };
+        self.has_room_for_signals.store(has_room, SeqCst);
     }
 
     /// For the thread itself. `None` if there is no room for one.
@@ -167,6 +189,7 @@ impl ProgramThread {
         {
             exchange_signal_stack(Some(&stack));
         }
+        self.check_signal_stack();
     }
 
     fn remove_signal_stack(&self) {

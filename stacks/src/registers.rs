@@ -95,6 +95,11 @@ impl Registers {
         Self::of(word(8), (0..).zip(POSITIONS.map(word)))
     }
 
+    /// A linkage stub's rule depends on the instruction pointer.
+    pub(crate) fn special(&self, number: u16) -> Option<u64> {
+        (number == RETURN).then_some(self.instruction)
+    }
+
     /// Those of the code that a signal interrupted.
     pub fn of_signal(context: &libc::mcontext_t) -> Self {
         const POSITIONS: [usize; 16] = [13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7];
@@ -110,6 +115,15 @@ impl Registers {
 
     pub fn of_perf(word: impl Fn(usize) -> u64) -> Self {
         Self::of(word(32), (0..32).map(|number| (number, word(number.into()))))
+    }
+
+    /// The rule of a frame with SVE registers in it depends on their length in words.
+    pub(crate) fn special(&self, number: u16) -> Option<u64> {
+        const VECTOR_WORDS: u16 = 46;
+        const PR_SVE_GET_VL: libc::c_int = 51;
+        // SAFETY: it only asks.
+        let length = (number == VECTOR_WORDS).then(|| unsafe { libc::prctl(PR_SVE_GET_VL) })?;
+        Some((u64::try_from(length).ok()? & 0xffff) / 8)
     }
 
     /// Those of the code that a signal interrupted.

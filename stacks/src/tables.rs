@@ -155,8 +155,7 @@ fn run(
                 evaluation.resume_with_memory(Value::Generic(memory.word(address)?))
             }
             EvaluationResult::RequiresRegister { register: Register(number), .. } => {
-                // A linkage stub's rule depends on the instruction pointer, which on x86-64 has this number.
-                let value = registers.get(number).or((number == RETURN).then_some(registers.instruction))?;
+                let value = registers.get(number).or_else(|| registers.special(number))?;
                 evaluation.resume_with_register(Value::Generic(value))
             }
             _ => return None,

@@ -34,10 +34,10 @@ pub fn open(task: Task, attributes: &mut perf::perf_event_attr) -> io::Result<Ow
 pub fn map(event: OwnedFd, data_bytes: usize) -> io::Result<usize> {
     let (length, protection) = (page_bytes() + data_bytes, libc::PROT_READ | libc::PROT_WRITE);
     // SAFETY: it makes a new mapping.
-    match unsafe { libc::mmap(std::ptr::null_mut(), length, protection, libc::MAP_SHARED, event.as_raw_fd(), 0) } {
-        libc::MAP_FAILED => Err(io::Error::last_os_error()),
-        start => Ok(start as usize),
-    }
+    let start = unsafe {
+        libc::syscall(libc::SYS_mmap, 0usize, length, protection, libc::MAP_SHARED, event.as_raw_fd(), 0usize)
+    };
+    usize::try_from(start).map_err(|_| io::Error::last_os_error())
 }
 
 /// # Safety

@@ -8,25 +8,12 @@ use rankfold_archive::records::Ending;
 use std::collections::BTreeMap;
 
 /// The report's keys that are summed from the ranks' totals.
-const FROM_TOTALS: [&str; 14] = [
-    "call_paths",
-    "calls",
-    "cost",
-    "efficiency",
-    "files",
-    "functions",
-    "groups",
-    "imbalance",
-    "metrics",
-    "per_rank",
-    "regions",
-    "sampling",
-    "sites",
-    "trace",
-];
+const FROM_TOTALS: [&str; 11] =
+    ["calls", "cost", "efficiency", "files", "groups", "imbalance", "metrics", "per_rank", "regions", "sites", "trace"];
 /// Those of them that need more than the digest.
-const BEYOND_DIGEST: [&str; 8] =
-    ["call_paths", "files", "functions", "imbalance", "metrics", "per_rank", "regions", "sites"];
+const BEYOND_DIGEST: [&str; 6] = ["files", "imbalance", "metrics", "per_rank", "regions", "sites"];
+/// Only a run with samples has these.
+const FROM_SAMPLES: [&str; 3] = ["call_paths", "functions", "sampling"];
 
 pub(super) fn describe(run: &Run, ranks: &RankSums) -> Outcome {
     let RankSums { missing, cut_short, .. } = ranks;
@@ -77,6 +64,12 @@ pub(super) fn note_lost_totals(report: &mut Report, lost: RankSet) {
         ending.partial = BEYOND_DIGEST.to_vec();
     }
     ending.ranks_without_totals = lost;
+}
+
+pub(super) fn note_partial_samples(report: &mut Report) {
+    if report.sampling.is_some() && report.ending.partial.contains(&"sites") {
+        report.ending.partial.extend(FROM_SAMPLES);
+    }
 }
 
 /// Spawned ranks get the launcher's environment, not that of the ranks that spawn them.

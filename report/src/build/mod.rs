@@ -178,6 +178,7 @@ fn conclude(
         report.findings.iter_mut().for_each(|finding| _ = finding.hot_functions.get_or_insert_default());
     }
     details.add_to(&mut report);
+    ending::note_partial_samples(&mut report);
     if !complete {
         report.trace.events_seen =
             report.calls.values().map(|call| call.count).fold(0, u64::saturating_add).max(report.trace.events_seen);

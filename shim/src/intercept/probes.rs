@@ -46,6 +46,6 @@ unsafe fn record(span: &mut Span, incoming: &Incoming) {
         bytes_out: value.to_bits(),
         ..Facts::NONE
     };
-    span.stretch_from(Ticks::now());
+    span.set_moment(Ticks::now());
     span.record(Head::new(incoming.return_address(), CallId(0), Activity::OtherMpi).with_kind(*kind), facts);
 }

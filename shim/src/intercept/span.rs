@@ -110,6 +110,11 @@ impl Span {
         (self.start, self.end) = (start, Ticks::now());
     }
 
+    /// Makes it an event without a length, and so one that is never sampled.
+    pub fn set_moment(&mut self, moment: Ticks) {
+        (self.start, self.end) = (moment, moment);
+    }
+
     #[inline(always)]
     pub fn started(&self) -> Ticks {
         self.start

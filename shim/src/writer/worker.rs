@@ -52,6 +52,7 @@ fn run(writer: &'static Writer) {
         }
         let flush = commands.pending_flush();
         let has_more = catch_panic(|| worker.round(flush.is_some())) == Some(true);
+        crate::memory::release_pages();
         meter.add_to(&writer.costs.background_nanos);
         if !has_more {
             flush.into_iter().for_each(|ticket| commands.answer_flush(ticket));

@@ -82,6 +82,7 @@ impl Aggregation {
         let Some(main) = ProgramThread::register(0, false) else { return };
         self.pending.budget.add_samples(plan.most_nodes * table::BYTES_A_NODE);
         if matches!(plan.source, Source::Signals(_)) {
+            main.check_signal_stack();
             program_threads::allow_signals();
         }
         lock(&self.samples.watcher).start(main, self.samples.plan.get_or_init(|| plan), self);

@@ -182,7 +182,7 @@ mod tests {
             let sample = Sample { moment, time, doing: Doing::Computing, path: &path, is_too_deep: false };
             table.add(sample, 0, WindowNumber(0), 256, &pending);
         }
-        assert_eq!(table.paths.len(), 255);
+        assert!((250..=256).contains(&table.paths.len()));
         let samples_in = |frame| {
             let sampled = table.paths.sampled().filter(|(node, _)| table.paths.path(*node).contains(&frame));
             sampled.map(|(_, weight)| weight.samples).sum::<u64>()

@@ -71,7 +71,7 @@ fn share(part: f64, whole: f64) -> Option<f64> {
 }
 
 fn is_worker(watched: &Watched) -> bool {
-    !watched.is_main() && (watched.library == Some(Library::OpenMp) || watched.is_sampled())
+    !watched.is_main() && (watched.library == Some(Library::OpenMp) || watched.has_been_busy())
 }
 
 impl ThreadWork {

@@ -61,6 +61,10 @@ impl Watched {
         self.thread.number.load(Relaxed) == 0
     }
 
+    pub fn has_been_busy(&self) -> bool {
+        self.thread.number.load(Relaxed) != u32::MAX
+    }
+
     pub fn is_sampled(&self) -> bool {
         self.ring.is_some() || self.thread.is_armed()
     }
@@ -195,7 +199,7 @@ impl Watcher {
         for watched in candidates.into_iter().take(LOOKS_A_ROUND) {
             let cpu = watched.thread.task.cpu().unwrap_or_default();
             if cpu - std::mem::replace(&mut watched.cpu_at_last_look, cpu) >= BUSY {
-                if watched.thread.number.load(Relaxed) == u32::MAX {
+                if !watched.has_been_busy() {
                     watched.thread.number.store(self.numbered, Relaxed);
                     self.numbered += 1;
                 }

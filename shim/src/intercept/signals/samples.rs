@@ -5,22 +5,21 @@ use crate::fault::{self, keeping_errno};
 use crate::guard::{Guard, as_own_code, kernel_mask};
 use crate::lifecycle::{self, Phase};
 use crate::link::resolve::Next;
-use crate::program_threads::{self, ProgramThread};
+use crate::program_threads::{self, ProgramThread, WALK_STACK_BYTES};
 use crate::runtime::Runtime;
 use libc::{c_int, sighandler_t, siginfo_t, sigset_t, ucontext_t};
 use rankfold_kernel::sampling::Trigger;
 use rankfold_stacks::Registers;
 
-/// What a walk may need of a signal stack that the program has provided.
-const STACK_BYTES: usize = if cfg!(debug_assertions) { 64 << 10 } else { 10 << 10 };
-
 // Static, because an exported function must find the definition that it hides.
 static PTHREAD_SIGMASK: Next = Next::new(c"pthread_sigmask");
 static SIGPROCMASK: Next = Next::new(c"sigprocmask");
+static SIGALTSTACK: Next = Next::new(c"sigaltstack");
 
 pub fn resolve() {
     PTHREAD_SIGMASK.address();
     SIGPROCMASK.address();
+    SIGALTSTACK.address();
 }
 
 pub fn address() -> sighandler_t {
@@ -62,7 +61,7 @@ unsafe extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut uco
     if stack.ss_flags & libc::SS_DISABLE != 0 || stack.ss_size == 0 {
         // The return from this handler installs it.
         *stack = keeping_errno(|| thread.signal_stack()).unwrap_or(*stack);
-    } else if (&raw const periods as usize).wrapping_sub(stack.ss_sp as usize) >= STACK_BYTES {
+    } else if (&raw const periods as usize).wrapping_sub(stack.ss_sp as usize) >= WALK_STACK_BYTES {
         sample(thread, context, periods);
     }
 }
@@ -84,7 +83,9 @@ unsafe fn set_mask(next: &Next, how: c_int, new: *const sigset_t, old: *mut sigs
     // SAFETY: by this function's contract.
     let blocks =
         || how != libc::SIG_UNBLOCK && !new.is_null() && unsafe { libc::sigismember(new, Trigger::SIGNAL) } == 1;
-    let thread = (program_threads::get_signals() && blocks()).then(ProgramThread::current).flatten();
+    // rankfold itself blocks signals only for a moment.
+    let is_programs = || !Guard::current().is_some_and(Guard::defers_signals);
+    let thread = (program_threads::get_signals() && blocks() && is_programs()).then(ProgramThread::current).flatten();
     let disarm = || {
         if let Some(thread) = thread.filter(|thread| thread.is_armed() && lifecycle::owns_recording()) {
             keeping_errno(|| thread.disarm());
@@ -112,4 +113,21 @@ unsafe extern "C-unwind" fn pthread_sigmask(how: c_int, new: *const sigset_t, ol
 unsafe extern "C-unwind" fn sigprocmask(how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
     // SAFETY: the caller's arguments go to the function that it meant.
     unsafe { set_mask(&SIGPROCMASK, how, new, old) }
+}
+
+/// A thread gets no signals while its own signal stack has no room for them.
+///
+/// # Safety
+/// As for the C library's function.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::stack_t) -> c_int {
+    type Function = unsafe extern "C" fn(*const libc::stack_t, *mut libc::stack_t) -> c_int;
+    let Some(next) = SIGALTSTACK.address() else { return -1 };
+    let thread = ProgramThread::current().filter(|_| !new.is_null() && lifecycle::owns_recording());
+    // Only the kernel checks the pointer, so the thread is disarmed whatever it leads to.
+    keeping_errno(|| thread.inspect(|thread| thread.distrust_signal_stack()));
+    // SAFETY: the next definition has this type, and gets the caller's arguments.
+    let status = unsafe { std::mem::transmute::<usize, Function>(next)(new, old) };
+    keeping_errno(|| thread.inspect(|thread| thread.check_signal_stack()));
+    status
 }

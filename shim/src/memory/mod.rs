@@ -3,15 +3,18 @@
 //! It never calls `malloc`, so a call may be recorded from inside the program's allocator or from a
 //! signal handler that interrupted it, and the program's heap looks as it would alone.
 
+mod pages;
+
 use crate::fault;
 use crate::wait::lock;
 use dlmalloc::{Allocator, Dlmalloc};
+use pages::Pages;
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 struct Heap {
-    allocator: Dlmalloc,
+    allocator: Dlmalloc<&'static Pages>,
     /// For when the system refuses more, as under `ulimit -v`. Rust would abort the job; with this
     /// the rank stops recording, and can still end the exchange.
     reserve: Dlmalloc<Reserve>,
@@ -76,9 +79,11 @@ impl Heap {
 
 struct PrivateHeap(Mutex<Heap>);
 
+static PAGES: Pages = Pages::new();
+
 #[global_allocator]
 static HEAP: PrivateHeap = PrivateHeap(Mutex::new(Heap {
-    allocator: Dlmalloc::new(),
+    allocator: Dlmalloc::new_with_allocator(&PAGES),
     reserve: Dlmalloc::new_with_allocator(Reserve(AtomicBool::new(false))),
     used: 0,
     peak: 0,
@@ -148,4 +153,9 @@ unsafe impl GlobalAlloc for PrivateHeap {
 
 pub fn peak_bytes() -> u64 {
     lock(&HEAP.0).peak as u64
+}
+
+/// For the background thread, while it holds no lock.
+pub fn release_pages() {
+    PAGES.unmap_unwanted();
 }
