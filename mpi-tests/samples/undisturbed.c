@@ -12,9 +12,11 @@ static volatile sig_atomic_t caught[NSIG];
 
 static void count(int signal_number) { caught[signal_number]++; }
 
+/* A short sleep tends to end with the kernel's tick, so only the longer spins are sure to meet one. */
 NOT_INLINED static void sleep_briefly(void) {
-    for (double end = seconds_now() + 0.4; seconds_now() < end;) {
-        for (volatile int turn = 0; turn < 3000; turn++) {
+    int round = 0;
+    for (double end = seconds_now() + 0.4; seconds_now() < end; round++) {
+        for (volatile int turn = 0; turn < (round % 64 ? 3000 : 3000000); turn++) {
         }
         CHECK(nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL) == 0);
         CHECK(ppoll(NULL, 0, &(struct timespec){0}, NULL) == 0);
