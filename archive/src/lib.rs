@@ -6,6 +6,7 @@
 
 pub mod call_tree;
 pub mod chunk;
+pub mod communication;
 mod definitions;
 pub mod digest;
 pub mod frame;

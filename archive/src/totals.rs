@@ -6,6 +6,7 @@ use crate::memory_shortage::Shortage;
 use rankfold_reducer::calls::{CallId, Counters, Site};
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_reducer::usage::Placement;
+use rankfold_reducer::waits::WaitTotals;
 use rankfold_reducer::window::RankWindow;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -47,6 +48,9 @@ pub struct TotalsWith<Files> {
     pub placement: Placement,
     #[serde(default)]
     pub samples: SampleTotals,
+    /// `None` if the rank had no exchange to match its calls in.
+    #[serde(default)]
+    pub waits: Option<WaitTotals>,
 }
 
 impl<Files> TotalsWith<Files> {
@@ -73,6 +77,7 @@ impl<Files> TotalsWith<Files> {
             shortage: self.shortage,
             placement: self.placement,
             samples: self.samples,
+            waits: self.waits,
         }
     }
 }

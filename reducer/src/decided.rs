@@ -4,6 +4,7 @@ use crate::calls::{CallId, Counters};
 use crate::spots::Spots;
 use crate::units::{Nanos, Rank, WindowNumber};
 use crate::usage::{Growth, UsageSum};
+use crate::waits::WindowWaits;
 use crate::window::{Stretch, TimeSplit};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -45,6 +46,9 @@ pub struct DecidedWindow {
     pub busiest_usage: UsageSum,
     #[serde(default)]
     pub growing: Growing,
+    /// `None` unless the exchange decided the window.
+    #[serde(default)]
+    pub waits: Option<WindowWaits>,
 }
 
 impl DecidedWindow {

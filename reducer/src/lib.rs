@@ -27,5 +27,6 @@ pub mod summary;
 pub mod tree;
 pub mod units;
 pub mod usage;
+pub mod waits;
 pub mod window;
 mod wire;

@@ -5,6 +5,7 @@ use crate::cluster::{Candidate, ClusterBox, Rule};
 use crate::decided::{DecidedWindow, Growing, RankProfile};
 use crate::units::{Nanos, Rank, WindowNumber};
 use crate::usage::UsageSum;
+use crate::waits::Instances;
 use crate::window::{RankWindow, Stretch, TimeSplit};
 use crate::wire::wire_fields;
 use std::cmp::Reverse;
@@ -23,6 +24,7 @@ pub(crate) struct Summary {
     pub progress: Progress,
     busiest: (Rank, UsageSum),
     growing: Growing,
+    pub instances: Instances,
 }
 
 /// How far the ranks have come, which decides how the exchange goes on.
@@ -58,6 +60,7 @@ impl Summary {
             calls: window.calls.iter().take(CALL_SLOTS).map(|(call, counters)| (*call, *counters)).collect(),
             calls_truncated: window.calls.len() > CALL_SLOTS,
             progress,
+            instances: Instances::default(),
         }
     }
 
@@ -67,6 +70,7 @@ impl Summary {
         self.busiest =
             std::cmp::max_by_key(self.busiest, other.busiest, |(rank, usage)| (usage.compute, Reverse(*rank)));
         self.growing.absorb(other.growing);
+        self.instances.absorb(other.instances);
 
         for (call, counters) in other.calls {
             match self.calls.binary_search_by_key(&call, |(call, _)| *call) {
@@ -109,7 +113,7 @@ impl Summary {
 }
 
 // A summary's capacity is its room for clusters.
-wire_fields!(Summary { rule, progress, calls_truncated, calls[CALL_SLOTS], busiest, growing, boxes });
+wire_fields!(Summary { rule, progress, calls_truncated, calls[CALL_SLOTS], busiest, growing, instances, boxes });
 wire_fields!(Growing { ranks, fastest[Growing::MAX_NAMED] });
 wire_fields!(Rule { limit, tolerance });
 wire_fields!(Progress { running, finished, finished_at, backlog });

@@ -4,6 +4,7 @@ use crate::calls::{Activity, CallId, Counters, Site};
 use crate::spots::Spots;
 use crate::units::Nanos;
 use crate::usage::{Growth, Usage};
+use crate::waits::Split;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -79,6 +80,9 @@ pub struct RankWindow {
     pub growth: Option<Growth>,
     #[serde(default)]
     pub spots: Spots,
+    /// Known once the root has answered, so only a reader sets it, for the whole run.
+    #[serde(skip)]
+    pub split: Option<Split>,
 }
 
 impl RankWindow {

@@ -90,6 +90,7 @@ pub(crate) fn field_bytes<S, T: Wire>(_field: fn(&S) -> &T, capacity: usize) -> 
 /// A list that always has room for `N` items is written `field[N]`.
 macro_rules! wire_fields {
     ($type:ty { $($field:tt $([$fixed:expr])?),+ $(,)? }) => {
+        #[allow(unused_variables, reason = "a type's lists may all have a fixed capacity")]
         impl $crate::wire::Wire for $type {
             #[inline]
             fn bytes(capacity: usize) -> usize {

@@ -1,6 +1,6 @@
 //! Sets runs side by side: before and after a change, or across job sizes.
 
-use crate::model::{Efficiency, FORMAT, Finding, Report};
+use crate::model::{Efficiency, FORMAT, Finding, Method, Report};
 use crate::ratio;
 use crate::symbols::FunctionKind;
 use rankfold_reducer::usage::Figure;
@@ -37,6 +37,10 @@ pub struct Compared {
     pub cpu_seconds: Option<f64>,
     pub runqueue_seconds: Option<f64>,
     pub blocked_seconds: Option<f64>,
+    /// These two are means for a rank, and parts of its MPI time.
+    pub waiting_seconds: Option<f64>,
+    pub transfer_seconds: Option<f64>,
+    pub waits_method: Option<Method>,
     /// The most on any rank.
     pub peak_rss_bytes: Option<u64>,
 }
@@ -164,6 +168,9 @@ impl Compared {
         let all = |figure| report.per_rank.iter().map(move |rank| rank.kernel.0.number(figure));
         let mean = |figure| ratio(all(figure).sum::<Option<f64>>()?, report.per_rank.len() as f64);
         Self {
+            waiting_seconds: report.waits.as_ref().map(|waits| waits.waiting_seconds / f64::from(report.ranks)),
+            transfer_seconds: report.waits.as_ref().map(|waits| waits.transfer_seconds / f64::from(report.ranks)),
+            waits_method: report.waits.as_ref().map(|waits| waits.method),
             cpu_seconds: mean(Figure::Cpu),
             runqueue_seconds: mean(Figure::Runqueue),
             blocked_seconds: mean(Figure::Blocked),

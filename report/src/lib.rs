@@ -1,7 +1,8 @@
 //! Turns a run into figures, findings and text.
 //!
 //! One [`Report`] feeds every view. The way through: `build` streams the run's windows and totals,
-//! `profile` sums the samples, `findings`, `stalls`, `stack_tree` and `waiting` draw conclusions, `model` holds the
+//! `profile` sums the samples, `wait_states` splits MPI time,
+//! `findings`, `stalls`, `stack_tree` and `waiting` draw conclusions, `model` holds the
 //! result, and `text` and `json` show it.
 
 mod build;
@@ -16,6 +17,7 @@ mod stack_tree;
 pub mod stalls;
 pub mod symbols;
 pub mod text;
+mod wait_states;
 mod waiting;
 
 pub use build::{Follower, Observer};

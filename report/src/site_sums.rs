@@ -3,6 +3,7 @@
 use crate::model::{Bucket, CallFigures, SiteFigures};
 use crate::rank_set::RankSet;
 use crate::symbols::Symbols;
+use crate::wait_states::SiteSplits;
 use rankfold_archive::digest::{CallSum, Digest, SiteSum, TimeSum};
 use rankfold_archive::totals::{Histogram, RankTotals};
 use rankfold_reducer::calls::{CallId, CallInfo, Role, Site};
@@ -47,6 +48,9 @@ pub(crate) struct SiteSums<'a> {
     pub digest: &'a Digest,
     pub details: &'a SiteDetails,
     pub calls: &'a [CallInfo],
+    /// Whether the digest has waiting and transfer, and a replay's that replace them.
+    pub is_split: bool,
+    pub replayed: Option<SiteSplits>,
 }
 
 impl SiteSums<'_> {
@@ -95,7 +99,14 @@ impl SiteSums<'_> {
 
     fn figures_of(&self, (call, site): Key, sum: &SiteSum, symbols: &mut Symbols) -> SiteFigures {
         let info = &self.calls[call.index()];
+        let split = match &self.replayed {
+            Some(sites) => Some(sites.get(&(call, site)).copied().unwrap_or_default().map(Nanos::seconds)),
+            None => self.is_split.then(|| [sum.waiting, sum.transfer].map(TimeSum::seconds)),
+        };
+        let split = split.filter(|_| info.activity.is_mpi());
         let figures = SiteFigures {
+            waiting_seconds: split.map(|[waiting, _]| waiting),
+            transfer_seconds: split.map(|[_, transfer]| transfer),
             call: info.name.clone(),
             location: symbols.resolve(site).clone(),
             figures: call_figures(info, &sum.counters),

@@ -111,6 +111,7 @@ fn decide(window: u32, groups: &[Group], membership: Vec<u8>) -> DecidedWindow {
     let alert = METRICS.lines().last().filter(|_| load.mean_compute + load.mean_compute < load.max_compute);
     let first = WindowNumber(window.into());
     DecidedWindow {
+        waits: None,
         first,
         intervals: 1,
         start: first.start(INTERVAL),

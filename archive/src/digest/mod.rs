@@ -12,7 +12,7 @@ mod sums;
 mod usage;
 
 pub use costs::{CallCost, Costs, FLOOD_ACTIVITIES, FileSums, LEAST_FILE_SHARE, LEAST_MESSAGE_SHARE};
-pub use ranks::RankRow;
+pub use ranks::{RankRow, WaitRow};
 pub use rows::{Row, Rows};
 pub use samples::{SampleSums, ThreadRow};
 pub use sites::{LEAST_WAIT_SHARE, SiteSum, Wait};
@@ -31,7 +31,7 @@ use std::mem;
 
 /// Raise it when a rank's totals would give another digest, as after a change of a threshold. Readers
 /// then make a new digest from the totals of older runs.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// The most sites, modules, faults and sets of processors together that travel up the tree.
 pub const MAX_ENTRIES: usize = 1 << 15;
 

@@ -5,6 +5,7 @@ use super::sums::{CallSum, TimeSum};
 use crate::totals::{RankTotals, SiteTotals};
 use rankfold_reducer::calls::{Activity, CallInfo, Counters};
 use rankfold_reducer::units::{Nanos, Rank};
+use rankfold_reducer::waits::SiteSplit;
 use serde::{Deserialize, Serialize};
 
 /// A call is prompt if it takes less than this share of the mean.
@@ -22,6 +23,13 @@ pub struct SiteSum {
     pub most_compute_before: Nanos,
     /// Over the ranks on which the call is a small collective.
     pub wait: Option<Box<Wait>>,
+    /// These three are as in [`SiteSplit`].
+    #[serde(default)]
+    pub waiting: TimeSum,
+    #[serde(default)]
+    pub transfer: TimeSum,
+    #[serde(default)]
+    pub large_transfer: TimeSum,
 }
 
 impl SiteSum {
@@ -30,6 +38,11 @@ impl SiteSum {
         self.counters.absorb(counters.into());
         self.compute_before += site.compute_before;
         self.most_compute_before = self.most_compute_before.max(site.compute_before);
+        let split = totals.waits.as_ref().and_then(|waits| waits.sites.get(&(site.call, site.site)));
+        let SiteSplit { waiting, transfer, large_transfer } = split.copied().unwrap_or_default();
+        self.waiting += waiting;
+        self.transfer += transfer;
+        self.large_transfer += large_transfer;
         let is_small = counters.bytes_in.max(counters.bytes_out) < counters.count.saturating_mul(MOST_BYTES_A_CALL);
         if call.activity == Activity::Collective && is_small {
             self.wait.get_or_insert_default().add(site, totals);
@@ -40,6 +53,9 @@ impl SiteSum {
         self.counters.absorb(other.counters);
         self.compute_before += other.compute_before;
         self.most_compute_before = self.most_compute_before.max(other.most_compute_before);
+        self.waiting += other.waiting;
+        self.transfer += other.transfer;
+        self.large_transfer += other.large_transfer;
         if let Some(wait) = other.wait {
             self.wait.get_or_insert_default().absorb(*wait);
         }

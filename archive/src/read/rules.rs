@@ -72,11 +72,14 @@ fn check_window(window: &DecidedWindow, manifest: &Manifest) -> Result<(), Broke
     let all_known = window.membership.iter().fold(true, |known, cluster| known & is_known(cluster));
     require(all_known && window.membership.len() == manifest.ranks as usize, "a membership that does not fit the job")?;
     check_ranks(window.clusters.iter().map(|cluster| cluster.representative).chain([window.load.busiest]), manifest)?;
-    check_calls(window.calls.keys().copied(), manifest)
+    let links = || window.waits.iter().flat_map(|waits| &waits.links);
+    check_ranks(links().flat_map(|link| [link.waiter, link.late]), manifest)?;
+    check_calls(window.calls.keys().copied().chain(links().flat_map(|link| [link.call, link.late_call])), manifest)
 }
 
 fn check_totals(totals: &RankTotals, manifest: &Manifest) -> Result<(), Broken> {
     check_ranks(totals.peers.iter().map(|peer| peer.peer).chain([totals.rank]), manifest)?;
+    check_ranks(totals.waits.iter().flat_map(|waits| waits.partners.keys().copied()), manifest)?;
     check_calls(totals.run.calls.keys().copied(), manifest)?;
     check_calls(totals.sites.iter().map(|site| site.call), manifest)?;
     check_calls(totals.threads.iter().flat_map(|thread| thread.calls.keys().copied()), manifest)?;

@@ -107,6 +107,7 @@ pub fn all(snapshot: &Snapshot, style: Style) -> Vec<Section> {
         (style == Style::Plain).then(|| windows(snapshot)),
         snapshot.recent.window.as_ref().map(|window| clusters(window, report.job.interval_seconds)),
         Some(metrics(snapshot, style)),
+        Some(Section::prose("MPI time", text::mpi_time(report).map(|line| (capitalised(&line), Tone::Normal)))),
         Some(Section::prose("Findings", findings.take(MOST_FINDINGS).map(|it| (it.text_and_advice(), Tone::Normal)))),
         Some(Section::prose("Problems", faults.chain(refusals).chain(damage).map(|line| (line, Tone::Normal)))),
     ];
@@ -134,9 +135,18 @@ fn windows(snapshot: &Snapshot) -> Section {
         let [parallel, balance, communication] =
             [window.parallel, window.load_balance, window.communication].map(percent);
         let when = period(window, snapshot.report.job.interval_seconds);
-        (vec![when, parallel, balance, communication, window.busiest_rank.to_string()], Tone::Normal)
+        let [waiting, transfer] = [window.mean_waiting_seconds, window.mean_transfer_seconds].map(|seconds| {
+            seconds
+                .filter(|_| window.wall_seconds > 0.0)
+                .map_or_else(String::new, |seconds| percent(seconds / window.wall_seconds))
+        });
+        (vec![when, parallel, balance, communication, waiting, transfer, window.busiest_rank.to_string()], Tone::Normal)
     });
-    Section::table("Latest windows", &["window", "parallel", "load balance", "communication", "busiest rank"], rows)
+    Section::table(
+        "Latest windows",
+        &["window", "parallel", "load balance", "communication", "waiting", "transfer", "busiest rank"],
+        rows,
+    )
 }
 
 fn clusters(window: &DecidedWindow, interval_seconds: f64) -> Section {

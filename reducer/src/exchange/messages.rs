@@ -10,6 +10,7 @@ use crate::metrics::partial::Partial;
 use crate::metrics::placement::{Ascent, Placement};
 use crate::network::{Branch, OpenGroup, Seat};
 use crate::summary::Summary;
+use crate::waits::{Meetings, Model, WaitSum};
 use crate::wire::{Reader, Wire, Writer, size, wire_fields, written};
 
 /// The start of a buffer going up.
@@ -59,9 +60,12 @@ pub(super) struct Decision {
     /// Of the [`WATCHED`] features, over all ranks.
     pub means: [f32; WATCHED.len()],
     pub outlines: Vec<Outline>,
+    pub model: Model,
+    /// The root's own.
+    pub meetings: Meetings,
 }
 
-wire_fields!(Decision { grant, text_bytes, means, outlines });
+wire_fields!(Decision { grant, text_bytes, means, model, meetings, outlines });
 wire_fields!(Outline { bounds, point, representative });
 
 /// The layout of one team's messages for one window. Every member works out the same.
@@ -110,10 +114,10 @@ impl<'a> Link<'a> {
         decision + size::<f64>() * self.multicasts(round).count()
     }
 
-    /// The branch's extents, then its roll: a cluster number from each rank, each followed by the
+    /// The branch's waiting and its extents, then its roll: a cluster number from each rank, each followed by the
     /// values of the groups that the rank finishes.
     pub fn gather_bytes(self, branch: &Branch) -> u32 {
-        ExtentList::bytes(self.extents(branch.ranks)) as u32 + self.roll_bytes(branch)
+        <(WaitSum, ExtentList)>::bytes(self.extents(branch.ranks)) as u32 + self.roll_bytes(branch)
     }
 
     fn extents(self, ranks: u32) -> usize {
@@ -146,22 +150,27 @@ impl<'a> Link<'a> {
     }
 
     /// For a member that stands for `ranks` ranks.
-    pub(super) fn pack_gather(self, ranks: u32, extents: &Extents, roll: &[u8]) -> Vec<u8> {
+    pub(super) fn pack_gather(self, ranks: u32, waits: WaitSum, extents: &Extents, roll: &[u8]) -> Vec<u8> {
         let capacity = self.extents(ranks);
-        let head = written(ExtentList::bytes(capacity), |out| extents.0.write(capacity, out));
+        let head = written(<(WaitSum, ExtentList)>::bytes(capacity), |out| {
+            out.put(waits);
+            extents.0.write(capacity, out);
+        });
         [&head, roll].concat()
     }
 
-    /// Merges the members' extents and joins their rolls.
-    pub(super) fn unpack_gather(self, bytes: &[u8]) -> (Extents, Vec<u8>) {
+    /// Merges the members' waiting and extents, and joins their rolls.
+    pub(super) fn unpack_gather(self, bytes: &[u8]) -> (WaitSum, Extents, Vec<u8>) {
         let (mut input, mut extents, mut roll) = (Reader(bytes), Extents::default(), Vec::with_capacity(bytes.len()));
+        let mut waits = WaitSum::default();
         for branch in &self.seat.branches {
+            waits.absorb(input.take());
             for (cluster, bounds) in ExtentList::read(self.extents(branch.ranks), &mut input) {
                 extents.add(cluster, bounds);
             }
             roll.extend_from_slice(input.section(self.roll_bytes(branch) as usize).0);
         }
-        (extents, roll)
+        (waits, extents, roll)
     }
 
     pub(super) fn pack_down(self, round: usize, decision: Option<&Decision>, groups: &GroupValues) -> Vec<u8> {

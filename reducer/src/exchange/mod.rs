@@ -25,9 +25,10 @@ use crate::metrics::evaluation::{Dataflow, Identity};
 use crate::network::Place;
 use crate::summary::{Progress, Summary};
 use crate::units::{Nanos, WindowNumber};
+use crate::waits::{Clock, Instances, Meetings, RankWaits, Splitter, WaitTotals};
 use crate::window::RankWindow;
 use history::VerdictHistory;
-use open_window::{Contribution, OpenWindow};
+use open_window::{Contribution, OpenWindow, Unsplit};
 use pacing::Grant;
 use rank_state::{RankState, Terms};
 use root::Root;
@@ -67,6 +68,8 @@ impl Exchange {
             place,
             history: VerdictHistory::default(),
             grant: Grant::FIRST,
+            clock: Clock::default(),
+            splitter: Splitter::default(),
             terms: [Terms { from: 0, span: Grant::FIRST.span, dataflow }].into(),
             operations: VecDeque::with_capacity(1),
             outstanding: 0,
@@ -90,11 +93,18 @@ impl Exchange {
     /// `finished` is when the rank entered `MPI_Finalize`, given with the contribution that holds that
     /// moment and with every later one. `backlog` is how many more closed intervals wait on this rank.
     pub fn contribute(&mut self, window: RankWindow, finished: Option<Nanos>, backlog: u64) {
+        self.contribute_with(window, RankWaits { is_partial: true, ..RankWaits::default() }, finished, backlog);
+    }
+
+    /// As [`Exchange::contribute`], with what is needed to split the rank's MPI time.
+    pub fn contribute_with(&mut self, window: RankWindow, mut waits: RankWaits, finished: Option<Nanos>, backlog: u64) {
         let Some(windows) = self.wanted() else { return };
         let (step, state) = (self.next_step, &mut self.state);
         while state.terms.get(1).is_some_and(|terms| terms.from <= step) {
             state.terms.pop_front();
         }
+        let meetings = Meetings::of(&waits);
+        state.clock.correct(&mut waits);
         let (config, place, terms) = (&state.config, &state.place, &state.terms[0]);
         let profile = RankProfile::of(&window, &config.calls);
         let own_point = Point::of(&profile, config.interval, terms.span, step == 0);
@@ -105,12 +115,15 @@ impl Exchange {
             first: [false, place.node.first, place.program.first, false],
         };
         let candidate = Candidate { rank: place.rank, point, since: state.history.claim(step), conduct: profile };
+        let mut summary = Summary::of_rank(config.rule(), candidate, &window, Progress::of_rank(finished, backlog));
+        summary.instances = Instances::of(std::mem::take(&mut waits.instances));
         let contribution = Contribution {
             identity,
             point,
             own_point: finished.is_none().then_some(own_point),
             values: terms.dataflow.start(&identity, &window),
-            summary: Summary::of_rank(config.rule(), candidate, &window, Progress::of_rank(finished, backlog)),
+            summary,
+            unsplit: Box::new(Unsplit { time: window.time, waits, meetings }),
         };
         (self.next_step, self.next_window, self.finished) = (step + 1, windows.end, finished.is_some());
         self.open_windows.push_back(OpenWindow::new(step, windows, terms.dataflow.clone(), contribution));
@@ -133,6 +146,11 @@ impl Exchange {
 
     pub fn next_output(&mut self) -> Option<Output> {
         self.state.outputs.pop_front()
+    }
+
+    /// The waiting and transfer of the calls that have been split since this was last asked.
+    pub fn take_wait_totals(&mut self) -> WaitTotals {
+        std::mem::take(&mut self.state.splitter.totals)
     }
 
     /// On the root only. The answer is the next [`Output::MetricsAdded`], which is ready at once.

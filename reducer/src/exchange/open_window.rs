@@ -12,6 +12,8 @@ use crate::metrics::evaluation::{Dataflow, GroupValues, Identity, RankValues};
 use crate::metrics::{Grouping, MAX_ROUNDS};
 use crate::summary::Summary;
 use crate::units::WindowNumber;
+use crate::waits::{Meetings, RankWaits, WaitSum};
+use crate::window::TimeSplit;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -39,6 +41,9 @@ pub(super) struct OpenWindow {
     /// The text on its way down, and later the roll of ranks on its way up.
     payload: Vec<u8>,
     extents: Extents,
+    unsplit: Option<Box<Unsplit>>,
+    /// The rank's own, and later that of the ranks below it too.
+    waits: WaitSum,
     /// On the root, unless every rank had finished before this window.
     decided: Option<Box<DecidedWindow>>,
 }
@@ -50,11 +55,20 @@ pub(super) struct Contribution {
     pub own_point: Option<Point>,
     pub values: RankValues,
     pub summary: Summary,
+    pub unsplit: Box<Unsplit>,
+}
+
+/// What waits for the root's model.
+#[derive(Debug)]
+pub(super) struct Unsplit {
+    pub time: TimeSplit,
+    pub waits: RankWaits,
+    pub meetings: Meetings,
 }
 
 impl OpenWindow {
     pub fn new(step: u64, windows: Range<WindowNumber>, dataflow: Arc<Dataflow>, contribution: Contribution) -> Self {
-        let Contribution { identity, point, own_point, values, summary } = contribution;
+        let Contribution { identity, point, own_point, values, summary, unsplit } = contribution;
         let mut groups = GroupValues::default();
         dataflow.offer(0, &identity, &values, &mut groups);
         Self {
@@ -74,6 +88,8 @@ impl OpenWindow {
             clusters: 0,
             payload: Vec::new(),
             extents: Extents::default(),
+            unsplit: Some(unsplit),
+            waits: WaitSum::default(),
             decided: None,
         }
     }
@@ -151,7 +167,7 @@ impl OpenWindow {
             Phase::Gather => {
                 let counts = link.seat.branches.iter().map(|branch| link.gather_bytes(branch)).collect();
                 let ranks = stage.level.checked_sub(1).map_or(1, |below| state.place.seats[below].ranks);
-                (OperationKind::Gather { counts }, link.pack_gather(ranks, &self.extents, &self.payload))
+                (OperationKind::Gather { counts }, link.pack_gather(ranks, self.waits, &self.extents, &self.payload))
             }
         };
         if leads && kind == OperationKind::Broadcast {
@@ -170,7 +186,7 @@ impl OpenWindow {
                 self.decision = link.unpack_down(round, &answer, &mut self.groups).or(self.decision.take());
             }
             (Phase::Text, false) => self.payload = answer,
-            (Phase::Gather, true) => (self.extents, self.payload) = link.unpack_gather(&answer),
+            (Phase::Gather, true) => (self.waits, self.extents, self.payload) = link.unpack_gather(&answer),
             _ => {}
         }
     }
@@ -202,6 +218,7 @@ impl OpenWindow {
             Phase::Gather => {
                 if let Some((root, mut window)) = state.root.as_mut().zip(self.decided.take()) {
                     self.extents.narrow(&mut window.clusters);
+                    window.waits.iter_mut().for_each(|waits| waits.complete(self.waits));
                     root.complete(&mut window, &self.payload, &self.dataflow, &self.groups);
                     state.outputs.push_back(Output::Decided(window));
                 }
@@ -212,13 +229,22 @@ impl OpenWindow {
     fn decide(&mut self, state: &mut RankState) {
         let Some((root, mut summary)) = state.root.as_mut().zip(self.summary.take()) else { return };
         let after_the_end = root.has_ended();
-        let (decision, text) = root.decide(self.step, &mut summary);
+        let meetings = self.unsplit.as_ref().map(|unsplit| unsplit.meetings.clone()).unwrap_or_default();
+        let (decision, text, waits) = root.decide(self.step, &mut summary, meetings);
         (self.decision, self.payload) = (Some(decision), text);
-        self.decided = (!after_the_end).then(|| Box::new(summary.into_window(&self.windows, state.config.interval)));
+        self.decided = (!after_the_end).then(|| {
+            Box::new(DecidedWindow { waits: Some(waits), ..summary.into_window(&self.windows, state.config.interval) })
+        });
     }
 
     fn hear_decision(&mut self, state: &mut RankState) {
-        let Some(Decision { grant, means, outlines, .. }) = self.decision.take() else { return };
+        let Some(Decision { grant, means, outlines, model, meetings, .. }) = self.decision.take() else { return };
+        if let Some(own) = self.unsplit.take() {
+            let split = state.splitter.split(&model, &own.waits, &own.time);
+            self.dataflow.learn_split(Some(split), &mut self.values);
+            self.waits = WaitSum::of_rank(split, &own.time);
+            state.clock.measure(&own.meetings, &meetings);
+        }
         let rank = self.identity.rank;
         let represents = outlines.iter().any(|outline| outline.representative == rank);
         self.identity.groups[Grouping::Cluster as usize] = membership(&outlines, rank, self.point).into();

@@ -9,6 +9,7 @@ use super::schedule::Schedule;
 use crate::metrics::MetricSet;
 use crate::metrics::evaluation::Dataflow;
 use crate::network::Place;
+use crate::waits::{Clock, Splitter};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub(super) struct RankState {
     pub root: Option<Box<Root>>,
     pub history: VerdictHistory,
     pub grant: Grant,
+    pub clock: Clock,
+    pub splitter: Splitter,
     /// Oldest first; never empty.
     pub terms: VecDeque<Terms>,
     pub operations: VecDeque<Operation>,

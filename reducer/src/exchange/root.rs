@@ -13,6 +13,7 @@ use crate::metrics::{Grouping, MetricSet};
 use crate::network::GatherOrder;
 use crate::summary::Summary;
 use crate::units::WindowNumber;
+use crate::waits::{Fitter, Meetings, WindowWaits};
 use crate::wire::Reader;
 
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub(super) struct Root {
     order: GatherOrder,
     pacer: Pacer,
     streaks: Streaks,
+    fitter: Fitter,
     /// With every statement accepted so far.
     metrics: MetricSet,
     /// Whether the ranks have yet to be told of some of them.
@@ -29,7 +31,8 @@ pub(super) struct Root {
 
 impl Root {
     pub fn new(layout: Layout, order: GatherOrder, metrics: MetricSet) -> Self {
-        Self { layout, order, pacer: Pacer::new(), streaks: Streaks::default(), metrics, unannounced: false }
+        let (streaks, fitter) = Default::default();
+        Self { layout, order, pacer: Pacer::new(), streaks, fitter, metrics, unannounced: false }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -45,8 +48,9 @@ impl Root {
         Ok(self.pacer.first_ungranted())
     }
 
-    /// Returns the decision and the text that is to follow it.
-    pub fn decide(&mut self, step: u64, summary: &mut Summary) -> (Decision, Vec<u8>) {
+    /// Returns the decision, the text that is to follow it, and what the sampled calls have shown.
+    pub fn decide(&mut self, step: u64, summary: &mut Summary, meetings: Meetings) -> (Decision, Vec<u8>, WindowWaits) {
+        let (model, waits) = self.fitter.fit(step, &summary.instances, &self.layout);
         summary.number_clusters();
         let text = if std::mem::take(&mut self.unannounced) { self.metrics.text().into() } else { Vec::new() };
         let sum = |feature: usize| summary.boxes.iter().map(|cluster| cluster.sum[feature]).sum::<f32>();
@@ -55,8 +59,10 @@ impl Root {
             text_bytes: text.len() as u32,
             means: WATCHED.map(|feature| from_steps(sum(feature) / self.order.ranks.len() as f32)),
             outlines: summary.boxes.iter().map(ClusterBox::outline).collect(),
+            model,
+            meetings,
         };
-        (decision, text)
+        (decision, text, waits)
     }
 
     /// Adds what was gathered from all ranks, and what the metrics then come to.

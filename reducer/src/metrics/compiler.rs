@@ -2,7 +2,8 @@
 
 use super::error::{MetricError, Span};
 use super::graph::{
-    Binary, Counter, Graph, Grouping, Id, Number, Operator, PartialKind, Probe, Scope, Statistic, Unary, Variable,
+    Binary, Counter, Graph, Grouping, Id, MpiPart, Number, Operator, PartialKind, Probe, Scope, Statistic, Unary,
+    Variable,
 };
 use super::lexer;
 use super::limits::{MAX_OPERATORS, MAX_ROUNDS, MAX_SKETCHES, MAX_STATEMENTS};
@@ -182,6 +183,9 @@ impl<'a> Compiler<'a, '_> {
         if let (None, Some(figure)) = (find(&self.all.named, name), Figure::named(&name.to_lowercase())) {
             return Ok(self.add(Operator::Usage(figure)));
         }
+        if let (None, Some(part)) = (find(&self.all.named, name), MpiPart::written(name)) {
+            return Ok(self.add(Operator::MpiPart(part)));
+        }
         match (find(&self.all.named, name), Variable::written(name)) {
             (Some(_), Some(_)) => fail(format!("`{name}` is both built in and an earlier metric; rename the metric")),
             (Some(id), None) => Ok(id),
@@ -199,6 +203,7 @@ impl<'a> Compiler<'a, '_> {
                     let figures = Figure::ALL.iter().map(|figure| figure.name());
                     let known = Variable::SPELLINGS
                         .iter()
+                        .chain(MpiPart::SPELLINGS)
                         .copied()
                         .chain(figures)
                         .chain(defined)

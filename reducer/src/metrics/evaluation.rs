@@ -1,10 +1,11 @@
 //! One rank's share of evaluating the graph for one window.
 
-use super::graph::{Counter, Graph, Grouping, Id, Operator, Probe, Variable, finite, is_true};
+use super::graph::{Counter, Graph, Grouping, Id, MpiPart, Operator, Probe, Variable, finite, is_true};
 use super::partial::Partial;
 use super::set::{MetricSet, matcher};
 use crate::calls::{CallInfo, Counters};
 use crate::units::Rank;
+use crate::waits::Split;
 use crate::window::RankWindow;
 use std::collections::BTreeMap;
 
@@ -82,8 +83,20 @@ impl Dataflow {
             };
         }
         let mut values = RankValues(values);
+        self.learn_split(window.split, &mut values);
         self.advance(0, identity, &mut values);
         values
+    }
+
+    /// Before the first round ends.
+    pub fn learn_split(&self, split: Option<Split>, RankValues(values): &mut RankValues) {
+        for &id in &self.metrics.placement().on_ranks[1] {
+            match (&self.metrics.graph().vertices[id].operator, split) {
+                (Operator::MpiPart(MpiPart::Waiting), Some(split)) => values[id] = split.waiting,
+                (Operator::MpiPart(MpiPart::Transfer), Some(split)) => values[id] = split.transfer,
+                _ => {}
+            }
+        }
     }
 
     fn advance(&self, rounds_ended: usize, identity: &Identity, RankValues(values): &mut RankValues) {

@@ -55,6 +55,10 @@ spelled!(
     /// What is summed over the calls that match a pattern.
     Counter { Time = "time", Count = "count", Sent = "sent", Received = "received", Read = "read", Written = "written" }
 );
+spelled!(
+    /// The parts of a rank's MPI time. It knows them once the root has answered the first round.
+    MpiPart { Waiting = "waiting", Transfer = "transfer" }
+);
 spelled!(Probe { Region = "region", Value = "value" });
 spelled!(Unary { Abs = "abs", Sqrt = "sqrt", Floor = "floor", Negate = "-", Not = "not" });
 spelled!(Binary {
@@ -176,6 +180,7 @@ pub(crate) enum Operator {
     Constant(Number),
     Variable(Variable),
     Usage(Figure),
+    MpiPart(MpiPart),
     Calls(Counter, String),
     Probe(Probe, String),
     /// True on the one rank that speaks for its group.
@@ -259,11 +264,13 @@ impl Graph {
         let inputs = || operator.inputs().map(|input| &self.vertices[input]);
         let on_clusters =
             matches!(operator, Operator::Partial(.., Grouping::Cluster) | Operator::FirstOf(Grouping::Cluster));
-        let waited = inputs().map(|input| input.rounds).fold(on_clusters.into(), usize::max);
+        let needs_decision = on_clusters || matches!(operator, Operator::MpiPart(_));
+        let waited = inputs().map(|input| input.rounds).fold(needs_decision.into(), usize::max);
         let vertex = Vertex {
             scope: match operator {
                 Operator::Variable(_)
                 | Operator::Usage(_)
+                | Operator::MpiPart(_)
                 | Operator::Calls(..)
                 | Operator::Probe(..)
                 | Operator::FirstOf(_) => Scope::Rank,

@@ -109,6 +109,7 @@ fn text(metrics: &MetricSet, operator: &Operator, mentions: &[String]) -> String
         Operator::Constant(number) if number.get().is_nan() => "null".to_owned(),
         Operator::Constant(number) => format!("{:?}", number.get()).trim_end_matches(".0").to_owned(),
         Operator::Variable(variable) => variable.spelling().to_owned(),
+        Operator::MpiPart(part) => part.spelling().to_owned(),
         Operator::Usage(figure) => figure.name().to_owned(),
         Operator::Calls(counter, ref pattern) => format!("{}({pattern:?})", counter.spelling()),
         Operator::Probe(probe, ref name) => format!("{}({name:?})", probe.spelling()),

@@ -9,6 +9,7 @@ use crate::layout::Layout;
 use crate::metrics::evaluation::Dataflow;
 use crate::network::Network;
 use crate::units::{Nanos, Rank, WindowNumber};
+use crate::waits::RankWaits;
 use crate::window::RankWindow;
 use collectives::{Communicators, Completion};
 use fastrand::Rng;
@@ -24,6 +25,11 @@ const TICKS_IN_INTERVAL: i64 = 64;
 pub trait Workload {
     /// What a rank did in one of the intervals up to its finish.
     fn window(&self, rank: Rank, window: WindowNumber) -> RankWindow;
+
+    /// Its calls by class in that interval, and the instances that it picked.
+    fn waits(&self, _rank: Rank, _window: WindowNumber) -> RankWaits {
+        RankWaits { is_partial: true, ..RankWaits::default() }
+    }
 
     /// When a rank enters `MPI_Finalize`.
     fn finish(&self, rank: Rank) -> Nanos;
@@ -189,6 +195,7 @@ impl<'a, W: Workload> Job<'a, W> {
         }
         self.contribute(rank, time);
         self.start_operations(rank, now)?;
+        self.ranks[rank.index()].exchange.take_wait_totals();
         self.take_outputs(rank)
     }
 
@@ -206,7 +213,11 @@ impl<'a, W: Workload> Job<'a, W> {
             intervals.for_each(|more| window.absorb(&more));
             let closed = if now >= finish { last + 1 } else { (now.0 / interval.0) as u64 };
             let finished = (wanted.end.0 > last).then_some(finish);
-            self.timed(rank, |exchange| exchange.contribute(window, finished, closed.saturating_sub(wanted.end.0)));
+            let mut waits = self.workload.waits(rank, wanted.start);
+            (wanted.start.0 + 1..wanted.end.0.min(last + 1))
+                .for_each(|number| waits.absorb(self.workload.waits(rank, WindowNumber(number))));
+            let backlog = closed.saturating_sub(wanted.end.0);
+            self.timed(rank, |exchange| exchange.contribute_with(window, waits, finished, backlog));
             self.outcome.traffic[rank.index()].steps += 1;
         }
     }

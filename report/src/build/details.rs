@@ -9,6 +9,7 @@ use crate::profile::Profile;
 use crate::rank_set::RankSet;
 use crate::site_sums::SiteDetails;
 use crate::symbols::Symbols;
+use crate::wait_states::Graph;
 use rankfold_archive::digest::{Digest, RankRow};
 use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Run, RunTotals};
@@ -24,7 +25,8 @@ pub(super) struct Details<'a> {
     /// Empty unless the report is a full one.
     pub profile: Profile,
     /// Empty for a summary.
-    per_rank: Vec<RankFigures>,
+    pub per_rank: Vec<RankFigures>,
+    pub wait_graph: Graph,
     regions: BTreeMap<String, RegionFigures>,
     full: Option<(FileSums, Splits, WholeRun<'a>)>,
 }
@@ -50,6 +52,7 @@ impl<'a> Details<'a> {
                 details.add_rank(&totals);
                 details.add_regions(&totals);
                 details.sites.add(&totals);
+                details.wait_graph.add(&totals);
             }
             if let Some((files, splits, metrics)) = &mut details.full {
                 files.add(&totals);
@@ -99,7 +102,7 @@ impl<'a> Details<'a> {
     }
 
     pub fn add_to(self, report: &mut Report) {
-        (report.per_rank, report.regions) = (self.per_rank, self.regions);
+        report.regions = self.regions;
         ending::note_lost_totals(report, self.lost);
         if let Some((files, splits, metrics)) = self.full {
             (report.files, report.imbalance, report.metrics) = (files.finish(), splits.finish(), metrics.finish());

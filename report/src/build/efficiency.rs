@@ -24,6 +24,7 @@ pub(super) fn of(ranks: &RankSums, timeline: &[WindowLoad], mean_rank: &Usage) -
         communication: ratio(max, wall),
         parallel: ratio(mean, wall),
         threads: thread_work.and_then(|(work, time)| ratio(work.min(time), time)),
+        ..Efficiency::default()
     }
 }
 

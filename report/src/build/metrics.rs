@@ -6,6 +6,7 @@ use rankfold_archive::totals::RankTotals;
 use rankfold_reducer::metrics::MetricSet;
 use rankfold_reducer::offline;
 use rankfold_reducer::units::Rank;
+use rankfold_reducer::waits::{Split, WaitTotals};
 use rankfold_reducer::window::RankWindow;
 use serde_json::Value;
 
@@ -25,7 +26,9 @@ impl<'a> WholeRun<'a> {
 
     pub fn add(&mut self, totals: &RankTotals) {
         if self.statements.is_some() {
-            self.ranks.push((totals.rank, RankWindow { stretches: Vec::new(), ..totals.run.clone() }));
+            let sums = totals.waits.as_ref().map(WaitTotals::sums);
+            let split = sums.map(|(waiting, transfer)| Split::of_rank(waiting, transfer, totals.run.time.mpi()));
+            self.ranks.push((totals.rank, RankWindow { stretches: Vec::new(), split, ..totals.run.clone() }));
         }
     }
 

@@ -22,7 +22,7 @@ use crate::site_sums::SiteSums;
 use crate::symbols::Symbols;
 use crate::text::SUMMARY_CALLS;
 use crate::waiting;
-use crate::{stack_tree, stalls};
+use crate::{stack_tree, stalls, wait_states};
 use details::Details;
 use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Run, RunWindow};
@@ -112,12 +112,13 @@ fn conclude(
 
     // Totals that are known to be damaged would make the full report partial, and the summary must agree.
     let stored = (depth == Depth::Summary && run.damage().is_empty()).then(|| run.stored_digest()).flatten();
-    let (digest, details) = match stored {
+    let (digest, mut details) = match stored {
         Some(digest) => (digest, Details::default()),
         None => Details::read(run, depth, symbols, observer),
     };
     let ranks = ranks::RankSums::of(&digest, manifest.ranks, &details.partial);
-    let sites = SiteSums { digest: &digest, details: &details.sites, calls };
+    let is_split = windows.waits.split.is_some();
+    let mut sites = SiteSums { digest: &digest, details: &details.sites, calls, is_split, replayed: None };
     run.modules_by(&digest).for_each(|module| symbols.add_modules(std::slice::from_ref(module)));
 
     let complete = run.is_complete() && ranks.missing.is_empty();
@@ -148,9 +149,12 @@ fn conclude(
         trace: ranks.trace(),
         alerts: windows.alerts,
         timeline: windows.timeline,
+        roles: wait_states::roles::of(&digest, layout),
+        per_rank: std::mem::take(&mut details.per_rank),
         ..Report::default()
     };
     report.ending.caveats.extend(ending::unrecorded_spawn(&report));
+    wait_states::estimate(&mut report, &digest, &windows.waits, std::mem::take(&mut details.wait_graph));
     let computes = &ranks.computes[..];
     let mean_rank = evidence.mean_rank;
     // Ranks that only take turns to spin inside MPI lose nothing by it.
@@ -162,6 +166,16 @@ fn conclude(
     let mut context =
         Context { report: &report, paths, layout, digest: &digest, computes, mean_rank, sites: &sites, symbols };
     report.findings = evidence.conclude(&mut context);
+    if !complete {
+        report.trace.events_seen =
+            report.calls.values().map(|call| call.count).fold(0, u64::saturating_add).max(report.trace.events_seen);
+        if depth == Depth::Full {
+            count_kept_events(run, &mut report.trace);
+        }
+    }
+    if depth == Depth::Full {
+        sites.replayed = wait_states::replay(&mut report, run, symbols);
+    }
     report.sites = if depth == Depth::Full {
         sites.figures(symbols)
     } else {
@@ -179,13 +193,6 @@ fn conclude(
     }
     details.add_to(&mut report);
     ending::note_partial_samples(&mut report);
-    if !complete {
-        report.trace.events_seen =
-            report.calls.values().map(|call| call.count).fold(0, u64::saturating_add).max(report.trace.events_seen);
-        if depth == Depth::Full {
-            count_kept_events(run, &mut report.trace);
-        }
-    }
     let missing_traces = run.missing_traces_by(&digest, |rank| ranks.has_whole_totals(rank));
     report.trace.missing = missing_traces.into_iter().map(|rank| rank.0).collect();
     report.symbol_notes = symbols.notes();

@@ -1,6 +1,7 @@
-//! What is remembered of the windows: their load, their calls and their alerts.
+//! What is remembered of the windows: their load, their calls, their waits and their alerts.
 
 use crate::model::{Alert, WindowLoad};
+use crate::wait_states::Sampled;
 use rankfold_archive::digest::CallSum;
 use rankfold_reducer::calls::CallId;
 use rankfold_reducer::decided::DecidedWindow;
@@ -12,6 +13,7 @@ pub(super) struct WindowSums {
     pub calls: BTreeMap<CallId, CallSum>,
     /// In the order in which they first fired.
     pub alerts: Vec<Alert>,
+    pub waits: Sampled,
 }
 
 impl WindowSums {
@@ -28,6 +30,7 @@ impl WindowSums {
             self.alerts[position].windows += 1;
             self.alerts[position].end_seconds = load.end_seconds;
         }
+        self.waits.add(window);
         self.timeline.push(load);
     }
 }

@@ -9,7 +9,7 @@ use crate::site_sums::SiteSums;
 use crate::symbols::{Symbols, without_parameters};
 use crate::text::{capitalised, percent, seconds};
 use rankfold_archive::digest::Digest;
-use rankfold_reducer::calls::Site;
+use rankfold_reducer::calls::{CallId, Site};
 use rankfold_reducer::layout::Layout;
 use rankfold_reducer::units::Nanos;
 
@@ -43,21 +43,31 @@ impl Context<'_> {
 
     /// `MPI_Send at solver.c:88`, or as much of that as is known.
     pub(super) fn call_at(&mut self, site: Site) -> String {
-        let name = self.sites.at(site).map_or("the call", |(call, _)| &call.name);
-        match self.label(site) {
-            Some(label) => format!("{name} at {label}"),
-            None => name.to_owned(),
-        }
+        self.named_at(self.sites.at(site).map_or("the call", |(call, _)| &call.name), site)
     }
 
     /// `MPI_Send at solver.c:88 in solve`.
     pub(super) fn call_in_function(&mut self, site: Site) -> String {
-        let call = self.call_at(site);
+        self.call_at(site) + &self.in_function(site)
+    }
+
+    /// As [`Context::call_at`], where the call is known.
+    pub(super) fn place(&mut self, (call, site): (CallId, Site)) -> String {
+        self.named_at(&self.sites.calls[call.index()].name, site)
+    }
+
+    pub(super) fn place_in_function(&mut self, place: (CallId, Site)) -> String {
+        self.place(place) + &self.in_function(place.1)
+    }
+
+    fn named_at(&mut self, name: &str, site: Site) -> String {
+        self.label(site).map_or_else(|| name.to_owned(), |label| format!("{name} at {label}"))
+    }
+
+    fn in_function(&mut self, site: Site) -> String {
         let location = self.symbols.resolve(site);
-        match (&location.function, location.line) {
-            (Some(function), Some(_)) => format!("{call} in {}", without_parameters(function)),
-            _ => call,
-        }
+        let function = location.line.and(location.function.as_deref());
+        function.map(|function| format!(" in {}", without_parameters(function))).unwrap_or_default()
     }
 
     /// `from 2.00 s to 4.00 s`, or `throughout the run`.

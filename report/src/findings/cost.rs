@@ -12,19 +12,26 @@ use std::collections::BTreeMap;
 const MIN_SECONDS: f64 = 0.05;
 
 /// Wall time in which not even the busiest rank computes, and that no finding has claimed yet.
-pub(super) struct Slack(f64);
+pub(super) struct Slack {
+    whole: f64,
+    claimed: f64,
+}
 
 impl Slack {
     pub fn new(seconds: f64) -> Self {
-        Self(seconds.max(0.0))
+        Self { whole: seconds.max(0.0), claimed: 0.0 }
     }
 
     pub fn limit(&self, seconds: f64) -> f64 {
-        seconds.min(self.0)
+        seconds.min(self.whole - self.claimed)
     }
 
     pub fn claim(&mut self, seconds: f64) {
-        self.0 -= self.limit(seconds);
+        self.claimed += self.limit(seconds).max(0.0);
+    }
+
+    pub fn claimed(&self) -> f64 {
+        self.claimed
     }
 }
 

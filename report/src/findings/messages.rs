@@ -5,21 +5,15 @@ use super::cost::{CostliestRanks, Slack, is_worth_saying};
 use super::spans::Spans;
 use crate::model::{Finding, FindingKind};
 use crate::text::{bytes, count, seconds};
-use rankfold_archive::digest::{Costs, FLOOD_ACTIVITIES, LEAST_MESSAGE_SHARE};
+use rankfold_archive::digest::{FLOOD_ACTIVITIES, LEAST_MESSAGE_SHARE};
 
 /// A verb and a noun for each of [`FLOOD_ACTIVITIES`].
 const FLOOD_WORDS: [(&str, &str); FLOOD_ACTIVITIES.len()] =
     [("send", "small messages"), ("join", "small collectives"), ("make", "small one-sided accesses")];
 
-pub(super) fn findings(context: &mut Context, spans: &Spans, slack: &mut Slack) -> Vec<Finding> {
-    let Costs { floods, polls, .. } = &context.digest.costs;
-    let mut findings = Vec::new();
-    for (words, costs) in FLOOD_WORDS.into_iter().zip(floods) {
-        findings
-            .extend(CostliestRanks::among(costs).and_then(|costliest| flood(&costliest, words, context, spans, slack)));
-    }
-    findings.extend(CostliestRanks::among(polls).and_then(|costliest| polling(&costliest, context, spans, slack)));
-    findings
+pub(super) fn floods(context: &mut Context, spans: &Spans, slack: &mut Slack) -> Vec<Finding> {
+    let kinds = FLOOD_WORDS.into_iter().zip(&context.digest.costs.floods);
+    kinds.filter_map(|(words, costs)| flood(&CostliestRanks::among(costs)?, words, context, spans, slack)).collect()
 }
 
 fn flood(
@@ -46,7 +40,8 @@ fn flood(
     Some(Finding { kind: FindingKind::SmallMessages, recoverable_seconds: saved, text, ..finding })
 }
 
-fn polling(costliest: &CostliestRanks, context: &mut Context, spans: &Spans, slack: &Slack) -> Option<Finding> {
+pub(super) fn polls(context: &mut Context, spans: &Spans, slack: &Slack) -> Option<Finding> {
+    let costliest = CostliestRanks::among(&context.digest.costs.polls)?;
     if !is_worth_saying(costliest.seconds, LEAST_MESSAGE_SHARE, context.report.wall_seconds) {
         return None;
     }

@@ -20,6 +20,7 @@ mod quick_turns;
 mod slow_ranks;
 mod spans;
 mod stretches;
+mod waits;
 
 pub(crate) use context::Context;
 pub(crate) use hot_functions::KnownPaths;
@@ -40,6 +41,7 @@ pub(crate) struct Evidence {
     pub mean_rank: imbalance::Side,
     growing: Growing,
     idle: idle_threads::IdleTime,
+    waits: waits::WaitEvidence,
 }
 
 impl Evidence {
@@ -53,6 +55,7 @@ impl Evidence {
             mean_rank: Default::default(),
             growing: Default::default(),
             idle: Default::default(),
+            waits: Default::default(),
         }
     }
 
@@ -67,6 +70,7 @@ impl Evidence {
         if has_all_ranks && window.end.seconds() <= self.stalled_since {
             self.episodes.add_window(self.windows_seen, window);
             self.idle.add(window);
+            self.waits.add(window);
         }
         if has_all_ranks || window.growing.ranks > 0 {
             self.growing = window.growing.clone();
@@ -87,12 +91,18 @@ impl Evidence {
         let mut imbalances = imbalance::gather(self.episodes.finish(context.digest), report);
         findings.extend(files::findings(context, &self.spans, &mut slack));
         quick_turns::add_to(&mut imbalances, context, &self.spans, &mut slack);
+        waits::excuse_servers(&mut imbalances, context);
         imbalances.retain(|imbalance| imbalance.matters(report));
+        let crowd = oversubscription::finding(context);
+        let floods = messages::floods(context, &self.spans, &mut slack);
+        let crowded = crowd.as_ref().map_or(0.0, |crowd| crowd.recoverable_seconds);
+        let waits = self.waits.findings(context, &mut imbalances, &mut slack, crowded);
         findings.extend(imbalances.into_iter().map(|imbalance| imbalance.finding(context)));
         findings.extend(idle_threads::finding(context, &self.idle));
-        findings.extend(oversubscription::finding(context));
+        findings.extend(crowd);
         findings.extend(memory::finding(context, &self.growing));
-        findings.extend(messages::findings(context, &self.spans, &mut slack));
+        findings.extend(floods.into_iter().chain(waits));
+        findings.extend(messages::polls(context, &self.spans, &slack));
         count_crowding_once(&mut findings);
         findings.sort_by(|left, right| right.recoverable_seconds.total_cmp(&left.recoverable_seconds));
         findings

@@ -14,6 +14,9 @@ pub struct Efficiency {
     pub communication: Option<f64>,
     /// `load_balance` times `communication`.
     pub parallel: Option<f64>,
+    /// These two are the factors of `communication`: what it would be if transfers took no time, and the rest.
+    pub serialisation: Option<f64>,
+    pub transfer: Option<f64>,
     /// The share of the compute threads' time that is useful work, while their rank computes. An estimate.
     pub threads: Option<f64>,
 }

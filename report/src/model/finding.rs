@@ -31,6 +31,7 @@ pub struct Finding {
     /// What to do, in plain sentences.
     pub advice: Option<String>,
     pub growth: Option<MemoryGrowth>,
+    pub transfer: Option<TransferFigures>,
     /// Most excess first. `None` for a run without samples.
     pub hot_functions: Option<Vec<HotFunction>>,
     /// A slow rank's stacks against a typical one's, or the main thread's against another's.
@@ -70,6 +71,30 @@ pub struct MemoryGrowth {
     pub seconds_to_limit: Option<f64>,
 }
 
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct TransferFigures {
+    pub limit: Limit,
+    /// Of the sampled calls that have that limit. A collective of a job on several nodes counts between them.
+    pub within_nodes: Option<TransferRate>,
+    pub between_nodes: Option<TransferRate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Latency,
+    Bandwidth,
+}
+
+/// A call's bytes are those that it sends or those that it receives, whichever are more.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct TransferRate {
+    pub calls: u64,
+    pub mean_bytes: u64,
+    pub mean_seconds: f64,
+    pub bytes_per_second: u64,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
@@ -89,6 +114,15 @@ pub enum FindingKind {
     MemoryGrowth,
     /// The threads of a rank wait for each other.
     IdleThreads,
+    /// Ranks come late to their messages, at different moments.
+    LateSender,
+    /// The same at a collective.
+    WaitAtCollective,
+    /// Ranks work one after the other.
+    Serialisation,
+    Transfer,
+    /// A rank that hands out work cannot keep up.
+    Dispatcher,
 }
 
 impl FindingKind {
@@ -105,6 +139,11 @@ impl FindingKind {
             Self::Oversubscribed => "Oversubscribed processors",
             Self::MemoryGrowth => "Growing memory",
             Self::IdleThreads => "Idle threads",
+            Self::LateSender => "Late messages",
+            Self::WaitAtCollective => "Waiting at a collective",
+            Self::Serialisation => "One rank at a time",
+            Self::Transfer => "Data transfer",
+            Self::Dispatcher => "Overloaded dispatcher",
         }
     }
 }

@@ -8,13 +8,19 @@ mod finding;
 mod kernel;
 mod samples;
 mod usage;
+mod waits;
 mod window;
 
 pub use balance::{Efficiency, Group, Imbalance, ImbalanceTable, NodeBalance, Split, Statistics, ThreadSplit};
-pub use finding::{Cause, Finding, FindingKind, MemoryGrowth, Pattern, Stall, Waiting};
+pub use finding::{
+    Cause, Finding, FindingKind, Limit, MemoryGrowth, Pattern, Stall, TransferFigures, TransferRate, Waiting,
+};
 pub use kernel::{BindingFigures, KernelFigures};
 pub use samples::{CallPath, FunctionFigures, HotFunction, PathStep, Sampling, StackNode};
 pub use usage::{Bucket, CallFigures, FileFigures, LayerFigures, RankFigures, RegionFigures, SiteFigures};
+pub use waits::{
+    CriticalPath, Estimate, MatchedCall, Method, PathFunction, PathRank, Role, RoleKind, WaitedFor, Waits,
+};
 pub use window::{ClusterFigures, Metrics, WindowFigures, WindowLoad, metric_json};
 
 use crate::profile::Flame;
@@ -45,6 +51,9 @@ pub struct Report {
     /// The stacks of the ranks that had been in one call or computation for long, as one tree.
     pub stacks: Vec<StackNode>,
     pub efficiency: Efficiency,
+    /// `None` for a run whose MPI time was not split.
+    pub waits: Option<Waits>,
+    pub roles: Vec<Role>,
     /// Ranks that behaved alike over the whole run, most computation first.
     pub groups: Vec<Group>,
     pub calls: BTreeMap<String, CallFigures>,
@@ -109,6 +118,12 @@ impl Report {
             (FindingKind::Imbalance, Some(Cause::SlowProcessor)) => "Slow processor",
             (kind, _) => kind.title(),
         }
+    }
+
+    /// The rank with which most waiting began, and those seconds.
+    pub fn most_causing(&self) -> Option<(u32, f64)> {
+        let caused = self.per_rank.iter().filter_map(|rank| Some((rank.rank, rank.caused_waiting_seconds?)));
+        caused.max_by(|left, right| left.1.total_cmp(&right.1))
     }
 
     /// The calls made between `MPI_Init` and `MPI_Finalize`, most time first.

@@ -4,6 +4,7 @@ use super::kernel::{BindingFigures, KernelFigures};
 use crate::rank_set::RankSet;
 use crate::symbols::Location;
 use rankfold_archive::totals::Histogram;
+use rankfold_reducer::waits::Split;
 use serde::Serialize;
 
 /// From the end of `MPI_Init` to the start of `MPI_Finalize`. All `None` for a rank that left no totals.
@@ -14,6 +15,12 @@ pub struct RankFigures {
     pub compute_seconds: Option<f64>,
     pub mpi_seconds: Option<f64>,
     pub io_seconds: Option<f64>,
+    /// These three split `mpi_seconds`.
+    pub waiting_seconds: Option<f64>,
+    pub transfer_seconds: Option<f64>,
+    pub unsplit_seconds: Option<f64>,
+    /// Other ranks' waiting that began with this one.
+    pub caused_waiting_seconds: Option<f64>,
     /// Taken by rankfold between calls.
     pub own_seconds: Option<f64>,
     /// A position in the job's `nodes`.
@@ -24,6 +31,12 @@ pub struct RankFigures {
     /// The processors that it might use for longest, as in `0-3,8`.
     pub cpus: Option<String>,
     pub bindings: Vec<BindingFigures>,
+}
+
+impl RankFigures {
+    pub(crate) fn set_split(&mut self, Split { waiting, transfer, unsplit }: Split) {
+        [self.waiting_seconds, self.transfer_seconds, self.unsplit_seconds] = [waiting, transfer, unsplit].map(Some);
+    }
 }
 
 /// Sums over ranks and threads.
@@ -58,6 +71,9 @@ pub struct SiteFigures {
     pub ranks: RankSet,
     #[serde(flatten)]
     pub figures: CallFigures,
+    /// What is in neither of these two could not be split. `None` for I/O, and for a run whose MPI time was not split.
+    pub waiting_seconds: Option<f64>,
+    pub transfer_seconds: Option<f64>,
     /// The most that one rank spent here.
     pub max_rank_seconds: f64,
     pub max_rank: u32,

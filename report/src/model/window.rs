@@ -2,6 +2,7 @@
 
 use super::kernel::KernelFigures;
 use crate::rank_set::RankSet;
+use crate::wait_states::{factors, transfer_efficiency};
 use rankfold_reducer::decided::{Cluster, DecidedWindow, MetricValue};
 use rankfold_reducer::usage::Figure;
 use serde::Serialize;
@@ -32,6 +33,11 @@ pub struct WindowLoad {
     pub load_balance: Option<f64>,
     pub communication: Option<f64>,
     pub parallel: Option<f64>,
+    /// These four are estimates.
+    pub serialisation: Option<f64>,
+    pub transfer: Option<f64>,
+    pub mean_waiting_seconds: Option<f64>,
+    pub mean_transfer_seconds: Option<f64>,
     /// These three split the main thread's wall time.
     pub mean_cpu_seconds: Option<f64>,
     pub mean_runqueue_seconds: Option<f64>,
@@ -43,7 +49,13 @@ impl WindowLoad {
     pub fn of(window: &DecidedWindow) -> Self {
         let (load, usage) = (&window.load, window.usage().mean_usage());
         let (mean, max, wall) = (load.mean_compute.seconds(), load.max_compute.seconds(), load.max_wall.seconds());
+        let (serialisation, transfer) = factors(crate::ratio(max, wall), transfer_efficiency(window));
+        let split = window.waits.as_ref().map(|waits| waits.sum.all.times(1.0 / window.membership.len() as f64));
         Self {
+            serialisation,
+            transfer,
+            mean_waiting_seconds: split.map(|split| split.waiting),
+            mean_transfer_seconds: split.map(|split| split.transfer),
             start_seconds: window.start.seconds(),
             end_seconds: window.end.seconds(),
             wall_seconds: wall,

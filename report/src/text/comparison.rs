@@ -34,6 +34,15 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
         ("windowed load balance", |run| percent(run.efficiency.load_balance_windowed)),
         ("communication", |run| percent(run.efficiency.communication)),
     ]);
+    if runs.iter().any(|run| run.waits_method.is_some()) {
+        figures.extend::<[(&str, Figure); 5]>([
+            ("  serialisation", |run| percent(run.efficiency.serialisation)),
+            ("  transfer", |run| percent(run.efficiency.transfer)),
+            ("waiting (mean)", |run| run.waiting_seconds.map_or_else(|| "-".to_owned(), seconds)),
+            ("transfer (mean)", |run| run.transfer_seconds.map_or_else(|| "-".to_owned(), seconds)),
+            ("  these four are", |run| run.waits_method.map_or("-", |method| method.words()).to_owned()),
+        ]);
+    }
     if runs.iter().any(|run| run.efficiency.threads.is_some_and(|share| share < 0.995)) {
         figures.push(("threads", |run| percent(run.efficiency.threads)));
     }

@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use super::words::{bytes, counted, percent, seconds, shell_quoted};
-use super::{kernel, samples, sections, tables};
+use super::{kernel, samples, sections, tables, waits};
 use crate::model::{FindingKind, Report};
 use crate::symbols::FunctionKind;
 use serde_json::Value;
@@ -16,6 +16,7 @@ pub fn full(report: &Report, rows: usize) -> String {
     let mut page = Page::default();
     head(&mut page, report);
     conclusions(&mut page, report);
+    waits::section(&mut page, INDENT, report, rows);
 
     let has_totals = report.ending.ranks_without_totals.len() < report.ranks.into();
     let has_threads = report.per_rank.iter().any(|rank| rank.threads > Some(1));
@@ -114,9 +115,11 @@ fn conclusions(page: &mut Page, report: &Report) {
     }
     page.heading("Efficiency");
     page.line(format!("{INDENT}{}", sections::efficiency(report)));
-    if let Some(sentence) = sections::crowding(report) {
-        page.paragraph(INDENT, &sentence);
-    }
+    waits::mpi_time(report).inspect(|line| page.line(format!("{INDENT}MPI time: {line}")));
+    sections::crowding(report)
+        .iter()
+        .chain(&waits::roles(report))
+        .for_each(|sentence| page.paragraph(INDENT, sentence));
     if let Some(nodes) = &report.node_balance {
         page.line(format!(
             "{INDENT}load balance = {} between nodes x {} within them; the busiest node is {}",

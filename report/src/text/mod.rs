@@ -8,6 +8,7 @@ mod samples;
 mod sections;
 mod summary;
 mod tables;
+mod waits;
 mod words;
 
 pub use comparison::comparison;
@@ -16,6 +17,7 @@ pub use page::Page;
 pub use samples::{sampling, sampling_caveats, stack_lines, with_line};
 pub use sections::efficiency;
 pub(crate) use summary::{SUMMARY_CALLS, summary};
+pub use waits::{mpi_time, roles};
 pub use words::{
     bytes, capitalised, coarse_seconds, count, counted, percent, printable, rough_duration, seconds, shell_quoted,
     shortened,

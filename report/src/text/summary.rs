@@ -2,7 +2,7 @@
 
 use super::page::Page;
 use super::words::{counted, seconds, shortened};
-use super::{samples, sections, tables};
+use super::{samples, sections, tables, waits};
 use crate::model::{FindingKind, Report};
 
 pub(crate) const SUMMARY_CALLS: usize = 3;
@@ -30,6 +30,12 @@ pub(crate) fn summary(report: &Report) -> String {
     sections::stalls(&mut page, &lead(if report.is_stalled() { "Stalled" } else { "" }), report, STALLS);
     let mut efficiency = Page::default();
     efficiency.line(lead("Efficiency") + &sections::efficiency(report));
+    if let Some(line) = waits::mpi_time(report).filter(|_| waits::matters(report)) {
+        efficiency.line(lead("MPI time") + &line);
+    }
+    if !report.roles.is_empty() {
+        efficiency.paragraph(&lead("Roles"), &waits::roles(report).join(" "));
+    }
     if let Some(sentence) = sections::crowding(report) {
         efficiency.paragraph(&lead("Processors"), &sentence);
     }

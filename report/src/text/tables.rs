@@ -86,13 +86,17 @@ pub(super) fn sites(page: &mut Page, lead: &str, report: &Report, limit: usize) 
         vec![
             site.call.clone(),
             percent(report.share_of_job(figures.seconds)),
+            site.waiting_seconds
+                .zip(site.transfer_seconds)
+                .filter(|(waiting, transfer)| waiting + transfer > 0.0)
+                .map_or_else(String::new, |(waiting, _)| percent(report.share_of_job(waiting))),
             count(figures.count),
             some_bytes(figures.bytes()),
             format!("{} on {}", seconds(site.max_rank_seconds), site.max_rank),
             location.label.clone() + &shortened(&function.unwrap_or_default(), 50),
         ]
     });
-    page.table(lead, &["<call", "share", "count", "bytes", "most on a rank", "<site"], rows, limit);
+    page.table(lead, &["<call", "share", "waiting", "count", "bytes", "most on a rank", "<site"], rows, limit);
 }
 
 /// A file that MPI-IO used has a second row for the POSIX calls beneath.
@@ -216,19 +220,34 @@ pub(super) fn over_time(page: &mut Page, lead: &str, report: &Report, limit: usi
         let most = lead_of.values().copied().fold(0.0, f64::max);
         let busiest: RankSet =
             lead_of.into_iter().filter(|(_, lead)| *lead >= most / 2.0).map(|(rank, _)| rank).collect();
-        let runqueue: Option<f64> = windows.iter().map(|window| window.mean_runqueue_seconds).sum();
+        let share_of = |figure: fn(&WindowLoad) -> Option<f64>| {
+            let seconds: Option<f64> = windows.iter().map(figure).sum();
+            seconds.map_or_else(String::new, |seconds| percent(ratio(seconds, sum(|window| window.wall_seconds))))
+        };
         vec![
             seconds(windows[0].start_seconds),
             seconds(windows[windows.len() - 1].end_seconds),
             percent(ratio(mean, max)),
             percent(ratio(max, sum(|window| window.wall_seconds))),
+            share_of(|window| window.mean_waiting_seconds),
+            share_of(|window| window.mean_transfer_seconds),
             seconds(max - mean),
-            runqueue.map_or_else(String::new, |waited| percent(ratio(waited, sum(|window| window.wall_seconds)))),
+            share_of(|window| window.mean_runqueue_seconds),
             windows[windows.len() - 1].mean_rss_bytes.map_or_else(String::new, bytes),
             busiest.brief(20),
         ]
     });
-    let headings =
-        ["from", "to", "load balance", "communication", "max - mean", "run queue", "mean RSS", "<busiest rank"];
+    let headings = [
+        "from",
+        "to",
+        "load balance",
+        "communication",
+        "waiting",
+        "transfer",
+        "max - mean",
+        "run queue",
+        "mean RSS",
+        "<busiest rank",
+    ];
     page.table(lead, &headings, rows, usize::MAX);
 }

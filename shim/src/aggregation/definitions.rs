@@ -1,6 +1,7 @@
 //! Gives numbers to the modules, names and communicators that events refer to.
 
 use crate::wait::lock;
+use rankfold_archive::communication::Team;
 use rankfold_archive::records::{Communicator, Definitions, Module};
 use rankfold_archive::totals::FileTotals;
 use std::collections::BTreeMap;
@@ -61,6 +62,11 @@ impl DefinitionTable {
         let mut known = lock(&self.0);
         known.communicators.push(communicator);
         known.communicators.len() as u32
+    }
+
+    /// The communicators after the first `known`.
+    pub fn teams_after(&self, known: usize) -> Vec<Team> {
+        lock(&self.0).communicators[known..].iter().map(Team::of).collect()
     }
 
     /// Returns the module's key, or 0 if there are too many.

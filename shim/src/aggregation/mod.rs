@@ -1,7 +1,7 @@
 //! Turns records into exact totals, windows' counters and chunks of events.
 //!
-//! Locks are taken in this order: the rank's aggregator, a thread's or the samples', then any one of the totals,
-//! the definitions, the usage and the pending events. The table of files comes last. None is held while the
+//! Locks are taken in this order: the rank's aggregator, a thread's or the samples', the waits', then any one of the
+//! totals, the definitions, the usage and the pending events. The table of files comes last. None is held while the
 //! dynamic linker is asked anything.
 
 mod batch;
@@ -18,6 +18,7 @@ pub mod thread;
 pub mod threads;
 mod totals;
 pub mod usage;
+pub mod waits;
 mod window_counters;
 
 use crate::pending::Pending;
@@ -33,6 +34,7 @@ pub struct Aggregation {
     pub threads: threads::Threads,
     pub usage: usage::UsageLog,
     pub samples: samples::SampleLog,
+    pub waits: waits::WaitLog,
     scripts: scripts::Scripts,
     aliases: sites::Aliases,
     totals: Mutex<totals::Totals>,
@@ -51,6 +53,7 @@ impl Aggregation {
             threads: Default::default(),
             usage: Default::default(),
             samples: Default::default(),
+            waits: Default::default(),
             scripts: Default::default(),
             aliases: Default::default(),
             totals: Default::default(),

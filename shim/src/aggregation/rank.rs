@@ -140,6 +140,7 @@ impl RankAggregator {
             let mut window = part.into_window(&self.shared.definitions, lived);
             self.shared.usage.close_window(&mut window, grid.start_of(next.next()).min(until), lived);
             self.shared.close_sampled_window(next, &mut window);
+            self.shared.close_waits(next, finish.is_some() && next.next() == end);
             self.state.run.absorb(&window);
             self.shared.pending.backlog().push(&window);
             self.state.next = self.state.next.next();
@@ -217,6 +218,7 @@ impl RankAggregator {
         totals.regions = regions.into_iter().map(named).collect();
         // The call paths have all that the spots have, and must come before the modules that they refer to.
         (totals.run.spots, totals.samples) = (Default::default(), self.shared.sample_totals());
+        totals.waits = self.shared.waits.totals();
         self.shared.copy_totals_into(&mut totals);
         self.shared.usage.add_placement(&mut totals);
         Snapshot { totals, threads, open_window }

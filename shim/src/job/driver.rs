@@ -12,6 +12,7 @@ use rankfold_reducer::clock_sync::{ClockId, Offset};
 use rankfold_reducer::exchange::{Exchange, MAX_LEAD, Output};
 use rankfold_reducer::tree::Tree;
 use rankfold_reducer::units::{Nanos, WindowNumber};
+use rankfold_reducer::waits::RankWaits;
 use rankfold_reducer::window::RankWindow;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,7 +30,7 @@ pub struct Driver {
     pub transport: Transport,
     exchange: Exchange,
     /// The intervals before `next_to_read` that are wanted for the next contribution.
-    assembled: RankWindow,
+    assembled: (RankWindow, RankWaits),
     next_to_read: WindowNumber,
     rest: Nanos,
     /// The exchange's state cannot be trusted, so this rank must tell the others not to wait.
@@ -52,7 +53,7 @@ impl Driver {
             offset_at_start,
             transport,
             exchange,
-            assembled: RankWindow::default(),
+            assembled: Default::default(),
             next_to_read: WindowNumber(0),
             rest: SHORTEST_REST,
             is_broken: false,
@@ -115,6 +116,7 @@ impl Driver {
                 is_moving = true;
             }
             if !is_moving {
+                self.writer.aggregation.waits.add_totals(self.exchange.take_wait_totals());
                 costs.folding_nanos.store(reduction::folding_nanos(), Relaxed);
                 return Ok(has_moved);
             }
@@ -137,7 +139,10 @@ impl Driver {
                 let is_empty =
                     last.is_some_and(|(last, _)| self.next_to_read > last || Phase::current() >= Phase::Failed);
                 match self.writer.pending.read_window(self.next_to_read) {
-                    Some(window) => self.assembled.absorb(&window),
+                    Some(window) => {
+                        self.assembled.0.absorb(&window);
+                        self.assembled.1.absorb(self.writer.aggregation.waits.take(self.next_to_read));
+                    }
                     None if is_empty => {}
                     None => return has_contributed,
                 }
@@ -146,7 +151,9 @@ impl Driver {
             fault::panic_if_asked("exchange");
             let finished = last.filter(|(last, _)| *last < wanted.end).map(|(_, moment)| moment);
             let waiting = closed_until.0.saturating_sub(wanted.end.0);
-            self.exchange.contribute(std::mem::take(&mut self.assembled), finished, waiting);
+            let (window, mut waits) = std::mem::take(&mut self.assembled);
+            waits.clock_error = self.offset_at_start.map_or(Nanos::ZERO, |(offset, _)| offset.error);
+            self.exchange.contribute_with(window, waits, finished, waiting);
             has_contributed = true;
         }
         has_contributed

@@ -115,7 +115,11 @@ impl Job {
     /// Starts the first window at `start`, which may be a few microseconds ahead.
     pub fn begin_windows(&self, Joined { identity, epoch, driver }: Joined, start: Instant) {
         // First, so that the rank comes to the last meeting whatever fails here.
+        let has_exchange = driver.is_some();
         *lock(&self.driver) = driver;
+        if has_exchange {
+            self.aggregation.waits.start(identity.rank, start);
+        }
         let interval = identity.manifest.interval;
         self.writer.pending.budget.set(identity.settings.memory);
         self.writer.pending.events().start(identity.settings.trace, epoch, interval);

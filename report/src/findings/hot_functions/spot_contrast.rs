@@ -5,7 +5,7 @@ use crate::findings::context::Context;
 use rankfold_archive::call_tree::Frame;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::decided::DecidedWindow;
-use rankfold_reducer::spots::PathId;
+use rankfold_reducer::spots::{PathId, Spots};
 use rustc_hash::FxHashMap;
 
 /// With twice as many spots, it is thinned to this many.
@@ -49,6 +49,23 @@ impl SpotContrast {
             contrast.room[which] = contrast.all.means[which].max(window.load.max_wall.seconds());
         }
         contrast
+    }
+
+    /// Of two sides that each have the samples of some calls' ranks.
+    pub fn between(sides: &[Spots; 2]) -> Self {
+        let mut contrast = Self { room: [f64::MAX; 2], ..Self::default() };
+        for (side, spots) in sides.iter().enumerate() {
+            for spot in spots.list() {
+                let seconds = Seconds::of_side(side, spot.seconds.into(), 1.0);
+                contrast.spots.entry((spot.path, spot.instruction)).or_default().absorb(&seconds);
+                contrast.all.absorb(&seconds);
+            }
+        }
+        contrast
+    }
+
+    pub fn sampled_excess(&self) -> f64 {
+        self.all.excess()
     }
 
     pub fn absorb(&mut self, other: &Self) {

@@ -40,6 +40,8 @@ pub(super) struct Imbalance {
     pub saving: f64,
     /// Waiting for turns that are too short for the windows to show.
     pub within_windows: f64,
+    /// What idle servers have lowered its windows' means by. It is not in `saving`.
+    excused: f64,
     pub from: Site,
     /// The call that ends the stretch with the most excess.
     pub to: Site,
@@ -215,13 +217,19 @@ impl Imbalance {
         ends.flatten().flatten().any(|beside| windows.contains(&beside))
     }
 
+    /// Ranks that are meant to wait have lowered each window's mean by this `share` of its time.
+    pub fn excuse(&mut self, share: f64, timeline: &[WindowLoad]) {
+        self.excused = (share * self.sum(timeline, |window| window.wall_seconds)).min(self.saving);
+        self.saving -= self.excused;
+    }
+
     fn sum(&self, timeline: &[WindowLoad], figure: fn(&WindowLoad) -> f64) -> f64 {
         self.windows.iter().map(|position| figure(&timeline[*position])).sum()
     }
 
     fn intensity(&self, timeline: &[WindowLoad]) -> f64 {
         let most = self.sum(timeline, |window| window.max_compute_seconds);
-        intensity(self.sum(timeline, loss), most, self.sum(timeline, |window| window.wall_seconds))
+        intensity(self.sum(timeline, loss) - self.excused, most, self.sum(timeline, |window| window.wall_seconds))
     }
 
     /// How many windows it holds, if that is most of those in its span; or else the most in a row.

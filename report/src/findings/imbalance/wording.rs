@@ -3,9 +3,11 @@
 use super::nodes::{Placement, placement};
 use super::{Imbalance, UNBROKEN};
 use crate::findings::context::{Context, THROUGHOUT};
-use crate::model::{Cause, Finding, FindingKind, Pattern};
+use crate::model::{Cause, Finding, FindingKind, HotFunction, Pattern, RoleKind};
+use crate::profile::Flame;
 use crate::rank_set::RankSet;
 use crate::text::{percent, seconds};
+use crate::wait_states::roles::servers;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::usage::Figure;
 
@@ -15,12 +17,15 @@ const ALONE: f64 = 0.02;
 const WORTH_NAMING: f64 = 0.25;
 const MAX_NAMED: usize = 3;
 
+type Functions = (Option<Vec<HotFunction>>, Vec<String>, Flame);
+
 impl Imbalance {
     pub fn finding(self, context: &mut Context) -> Finding {
         let pattern = self.pattern(context);
         let placement = if self.turns.is_none() { placement(&self.ranks, context.layout) } else { None };
         let is_alone = self.is_alone(context);
-        let is_serial = is_alone && self.ranks.contains(0) && others_work(context);
+        let is_part = context.report.roles.iter().any(|role| role.role == RoleKind::Part && role.ranks == self.ranks);
+        let is_serial = is_alone && !is_part && self.ranks.contains(0) && others_work(context);
         let (when, stretch) = (self.when(pattern, context), self.stretch(context));
         let diagnosis = self.diagnose(context, is_serial);
         // A rank that sleeps or waits for its processor does not compute, and has no more work.
@@ -32,16 +37,19 @@ impl Imbalance {
         } else {
             format!("{} {when}{stretch}.", self.who_and_how_much(context, is_work))
         }];
-        let difference = self.spots.named(context);
-        // More work is measured in processor time, as the samples are, even where ranks share processors.
-        let on_processor = (diagnosis.cause == Cause::Work).then(|| self.contrast.difference(Figure::ComputeCpu));
-        let excess = on_processor.unwrap_or(self.spots.excess()).max(difference.all.excess());
-        let hot_functions = difference.hot_functions(excess);
-        sentences.extend(difference.sentences(&hot_functions, excess, "the excess"));
+        let (hot_functions, named, flame) = self.functions_by(diagnosis.cause, context, "the excess");
+        sentences.extend(named);
         sentences.extend(diagnosis.evidence);
         sentences.extend(
             (is_alone && !is_serial && diagnosis.remedy.is_none()).then(|| "The others have no work there.".to_owned()),
         );
+        sentences.extend(
+            is_part.then(|| "That is one whole part of a coupled job, and the other parts wait for it.".to_owned()),
+        );
+        let advice = match diagnosis.cause {
+            Cause::Work if is_part => "Give this part more of the job's ranks, and the others fewer.".to_owned(),
+            _ => diagnosis.advice,
+        };
         sentences.extend(self.second_stretch(context));
         sentences.extend(self.order_of_turns());
         sentences.extend(self.idle_minority(context).filter(|_| diagnosis.remedy.is_none()));
@@ -57,17 +65,32 @@ impl Imbalance {
             kind: if is_serial { FindingKind::Serial } else { FindingKind::Imbalance },
             recoverable_seconds: diagnosis.saving,
             cause: Some(diagnosis.cause),
-            advice: Some(diagnosis.advice),
+            advice: Some(advice),
             text: sentences.join(" "),
             from_site: context.label(self.from),
             pattern: Some(pattern),
             between_nodes_share: placement.as_ref().map(|placement| placement.between_nodes_share),
             slow_nodes: placement.map(|placement| placement.slow_nodes).unwrap_or_default(),
             ranks: self.ranks,
-            hot_functions: (!difference.stacks.is_empty()).then_some(hot_functions),
-            flame: difference.flame(),
+            hot_functions,
+            flame,
             ..context.finding_at(self.to, self.span)
         }
+    }
+
+    /// The functions that hold the excess, the sentences that name them, and the stacks of both sides.
+    pub fn functions(&self, context: &mut Context, what: &str) -> Functions {
+        self.functions_by(Cause::Unknown, context, what)
+    }
+
+    fn functions_by(&self, cause: Cause, context: &mut Context, what: &str) -> Functions {
+        let difference = self.spots.named(context);
+        // More work is measured in processor time, as the samples are, even where ranks share processors.
+        let on_processor = (cause == Cause::Work).then(|| self.contrast.difference(Figure::ComputeCpu));
+        let excess = on_processor.unwrap_or(self.spots.excess()).max(difference.all.excess());
+        let hot_functions = difference.hot_functions(excess);
+        let sentences = difference.sentences(&hot_functions, excess, what);
+        ((!difference.stacks.is_empty()).then_some(hot_functions), sentences, difference.flame())
     }
 
     fn pattern(&self, context: &Context) -> Pattern {
@@ -101,7 +124,7 @@ impl Imbalance {
     fn who_and_how_much(&self, context: &Context, is_work: bool) -> String {
         let timeline = &context.report.timeline;
         let factor = self.sum(timeline, |window| window.max_compute_seconds)
-            / self.sum(timeline, |window| window.mean_compute_seconds);
+            / (self.sum(timeline, |window| window.mean_compute_seconds) + self.excused);
         let how_much = if factor < 1.95 {
             format!("{} longer than", percent(factor - 1.0))
         } else {
@@ -135,7 +158,9 @@ impl Imbalance {
             (Site::UNKNOWN, Site::UNKNOWN) => String::new(),
             (Site::UNKNOWN, to) => format!(", in the code before {}", context.call_in_function(to)),
             (from, Site::UNKNOWN) => format!(", in the code after {}", context.call_in_function(from)),
-            (from, to) if from == to => format!(", in the loop around {}", context.call_in_function(to)),
+            (from, to) if context.call_at(from) == context.call_at(to) => {
+                format!(", in the loop around {}", context.call_in_function(to))
+            }
             (from, to) => {
                 format!(", in the code between {} and {}", context.call_at(from), context.call_in_function(to))
             }
@@ -164,7 +189,9 @@ impl Imbalance {
     }
 
     fn idle_minority(&self, context: &Context) -> Option<String> {
-        let rest = self.ranks.complement(context.report.ranks);
+        let (rest, servers) = (self.ranks.complement(context.report.ranks), servers(&context.report.roles));
+        let rest: RankSet =
+            if servers.is_empty() { rest } else { rest.iter().filter(|rank| !servers.contains(*rank)).collect() };
         let is_minority = self.turns.is_none() && !rest.is_empty() && 2 * rest.len() <= self.ranks.len();
         is_minority.then(|| format!("There is too little work on {}.", rest.phrase()))
     }

@@ -190,7 +190,8 @@ impl Batch {
     #[inline(always)]
     fn times(&mut self, head: Head, file: u32) -> u16 {
         *self.times_index.entry((self.from, head, file)).or_insert_with(|| {
-            self.has_seen_mpi |= head.kind() == Some(Kind::Call) && head.activity().is_mpi();
+            self.has_seen_mpi |=
+                matches!(head.kind(), Some(Kind::Call | Kind::FailedPolls)) && head.activity().is_mpi();
             let [from, site] = [self.from, head.address()].map(|address| self.sites.at(address));
             self.site_times.push(SiteTimes {
                 time: Nanos::ZERO,

@@ -23,6 +23,7 @@ use plan::{Plan, Source};
 use rankfold_archive::call_tree::Link;
 use rankfold_archive::totals::SampleTotals;
 use rankfold_reducer::calls::CallId;
+use rankfold_reducer::spots::Spot;
 use rankfold_reducer::units::{Nanos, WindowNumber};
 use rankfold_reducer::window::RankWindow;
 use rankfold_settings::Settings;
@@ -58,6 +59,11 @@ impl SampleLog {
     /// The nodes of the call paths after the `first`.
     pub fn links_since(&self, first: usize) -> Vec<Link> {
         lock_within(&self.table, TIMEOUT_MILLIS).map_or_else(Vec::new, |table| table.paths.links()[first..].to_vec())
+    }
+
+    /// Where the main thread has computed lately, in order of time.
+    pub(super) fn recent_spots(&self) -> Vec<(Instant, Spot)> {
+        lock_within(&self.table, TIMEOUT_MILLIS).map_or_else(Vec::new, |table| table.recent.iter().copied().collect())
     }
 
     fn with_finder<T>(&self, work: impl FnOnce(&mut PathFinder) -> T) -> Option<T> {

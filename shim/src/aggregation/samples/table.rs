@@ -9,11 +9,12 @@ use rankfold_archive::totals::SampleCounts;
 use rankfold_reducer::spots::{Spot, Spots};
 use rankfold_reducer::units::{Nanos, WindowNumber};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 /// With its place in the index.
 pub const BYTES_A_NODE: usize = 52;
 const SAMPLES_A_CHUNK: usize = 1024;
+const RECENT_SPOTS: usize = 512;
 
 pub struct Sample<'a> {
     pub moment: Instant,
@@ -38,6 +39,8 @@ pub struct Table {
     pub counts: SampleCounts,
     /// Of the main thread and of the others, since these were last taken.
     pub seen: [Seen; 2],
+    /// The latest of the main thread.
+    pub recent: VecDeque<(Instant, Spot)>,
     open: BTreeMap<WindowNumber, OpenWindow>,
     first_open: WindowNumber,
     /// How many samples the chunks so far have had.
@@ -110,11 +113,14 @@ impl Table {
         let window = window.max(self.first_open);
         let open = self.open.entry(window).or_default();
         open.events.push(Event { moment: sample.moment, time: sample.time, thread, node });
-        open.spots.extend(instruction.map(|site| Spot {
-            path: Frame::id_of(path),
-            instruction: site.offset,
-            seconds: weight.seconds() as f32,
-        }));
+        if let Some(site) = instruction {
+            let spot = Spot { path: Frame::id_of(path), instruction: site.offset, seconds: weight.seconds() as f32 };
+            open.spots.push(spot);
+            if thread == 0 {
+                self.recent.drain(..self.recent.len().saturating_sub(RECENT_SPOTS - 1));
+                self.recent.push_back((sample.moment, spot));
+            }
+        }
         if open.events.len() >= SAMPLES_A_CHUNK {
             open.seal(window, &mut self.sequence, pending);
         }

@@ -10,6 +10,7 @@ use super::grid::Period;
 use super::overlap::Busy;
 use super::regions::Regions;
 use super::sites::Sites;
+use super::waits::ThreadWaits;
 use super::window_counters::WindowCounters;
 use crate::clock::{Instant, Scale, Ticks};
 use crate::record::slot::{PollRun, Slot};
@@ -42,6 +43,7 @@ pub struct ThreadAggregator {
     taken_polls: Option<(u64, PollRun)>,
     /// When the thread last did anything but poll in vain, and the row after its latest poll.
     polling: Option<(Instant, u64)>,
+    waits: ThreadWaits,
     pub(super) regions: Regions,
     pub(super) busy: Vec<Busy>,
     own: Nanos,
@@ -68,6 +70,7 @@ impl ThreadAggregator {
             counted_of_call: Nanos::ZERO,
             taken_polls: None,
             polling: None,
+            waits: ThreadWaits::new(number),
             regions: Regions::new(&shared.windows),
             busy: Vec::new(),
             own: Nanos::ZERO,
@@ -172,6 +175,9 @@ impl ThreadAggregator {
         self.seal();
         let part = std::mem::take(&mut self.part);
         if self.period.is_counted {
+            if self.batch.has_seen_mpi {
+                self.shared.add_waits(&mut self.waits, None, self.period.window);
+            }
             self.ended_parts.push((self.period.window, part));
         }
     }
@@ -186,6 +192,9 @@ impl ThreadAggregator {
         }
         let part = self.period.is_counted.then_some(&mut self.part);
         let calls = self.shared.add_batch(self.number, &self.batch, part, self.computes);
+        if self.period.is_counted && self.batch.has_seen_mpi {
+            self.shared.add_waits(&mut self.waits, Some(&self.batch), self.period.window);
+        }
         let mut chunk = self.batch.take_chunk();
         chunk.header.thread = self.number;
         chunk.header.sequence = self.sequence;

@@ -7,6 +7,7 @@ use crate::abi::CommRank;
 use crate::abi::status::Status;
 use crate::calls::spec::Arg;
 use crate::intercept::groups::Group;
+use crate::runtime::Runtime;
 use rankfold_archive::chunk::NO_PEER;
 
 #[derive(Clone, Copy)]
@@ -38,8 +39,11 @@ impl Wildcard {
     #[inline(always)]
     pub fn source(wildcard: Option<Self>, posted: i32, status: Status) -> i32 {
         match wildcard {
-            // SAFETY: it is a user until it is released.
-            Some(Self(group)) => unsafe { group.world_rank(status.source()) },
+            Some(Self(group)) => {
+                Runtime::get().aggregation.waits.count_wildcard_match();
+                // SAFETY: it is a user until it is released.
+                unsafe { group.world_rank(status.source()) }
+            }
             None => posted,
         }
     }

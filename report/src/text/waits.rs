@@ -1,0 +1,90 @@
+//! Waiting and transfer in words and tables.
+
+use super::page::Page;
+use super::words::{percent, seconds, shortened};
+use crate::model::{Report, RoleKind};
+use crate::ratio;
+
+/// Less MPI time than this share of the run is not worth a line in the summary.
+const WORTH_A_LINE: f64 = 0.05;
+
+/// `waiting 48% and transfer 1% of the run; communication = serialisation 50% x transfer 99% (estimated)`.
+pub fn mpi_time(report: &Report) -> Option<String> {
+    let (waits, efficiency) = (report.waits.as_ref()?, &report.efficiency);
+    let share = |seconds| ratio(seconds, report.wall_seconds * f64::from(report.ranks)).unwrap_or(0.0);
+    let unsplit = Some(share(waits.unsplit_seconds))
+        .filter(|share| *share >= 0.005)
+        .map(|share| format!(", not split {}", percent(share)));
+    let factors = efficiency
+        .serialisation
+        .map(|share| format!("; serialisation {} x transfer {}", percent(share), percent(efficiency.transfer)));
+    Some(format!(
+        "waiting {}, transfer {}{} of the run{} ({})",
+        percent(share(waits.waiting_seconds)),
+        percent(share(waits.transfer_seconds)),
+        unsplit.unwrap_or_default(),
+        factors.unwrap_or_default(),
+        waits.method.words()
+    ))
+}
+
+pub(super) fn matters(report: &Report) -> bool {
+    let seconds = report.waits.as_ref().map(|waits| waits.waiting_seconds + waits.transfer_seconds);
+    seconds.and_then(|seconds| report.share_of_job(seconds)) >= Some(WORTH_A_LINE)
+}
+
+/// One sentence for each kind of role.
+pub fn roles(report: &Report) -> Vec<String> {
+    let of_kind = |kind| report.roles.iter().filter(move |role| role.role == kind).map(|role| role.ranks.phrase());
+    let mut sentences: Vec<_> = of_kind(RoleKind::Dispatcher).map(|ranks| format!("Dispatcher: {ranks}.")).collect();
+    sentences.extend(of_kind(RoleKind::IoServer).map(|ranks| format!("I/O server: {ranks}.")));
+    if !sentences.is_empty() {
+        sentences
+            .push("A server is meant to wait, so its idle time lowers the efficiency but is no finding.".to_owned());
+    }
+    let parts: Vec<_> = of_kind(RoleKind::Part).collect();
+    sentences.extend((!parts.is_empty()).then(|| format!("A coupled job, with these parts: {}.", parts.join("; "))));
+    sentences
+}
+
+pub(super) fn section(page: &mut Page, lead: &str, report: &Report, limit: usize) {
+    let Some(waits) = report.waits.as_ref().filter(|waits| waits.waiting_seconds + waits.transfer_seconds > 0.0) else {
+        return;
+    };
+    page.heading(&format!("Who waits for whom ({})", waits.method.words()));
+    waits.caveats.iter().for_each(|sentence| page.paragraph(lead, sentence));
+    let known = |time: Option<f64>| time.map_or_else(String::new, seconds);
+    let mut ranks: Vec<_> = report.per_rank.iter().filter(|rank| rank.waiting_seconds.is_some()).collect();
+    ranks.sort_by(|left, right| {
+        right.caused_waiting_seconds.unwrap_or(0.0).total_cmp(&left.caused_waiting_seconds.unwrap_or(0.0))
+    });
+    let rows = ranks.into_iter().map(|rank| {
+        let mut row = vec![rank.rank.to_string()];
+        row.extend([rank.caused_waiting_seconds, rank.waiting_seconds, rank.transfer_seconds].map(known));
+        row.push(known(rank.unsplit_seconds.filter(|time| Some(200.0 * time) > rank.mpi_seconds)));
+        row.push(String::new());
+        row
+    });
+    let mut rows: Vec<_> = rows.collect();
+    for row in rows.iter_mut().take(limit.min(1000)) {
+        let longest = waits.waited_for.iter().find(|pair| row[0].parse() == Ok(pair.rank));
+        row[5] = longest.map(|pair| format!("rank {}, {}", pair.partner, seconds(pair.seconds))).unwrap_or_default();
+    }
+    let headings = ["rank", "made others wait", "waiting", "transfer", "not split", "<waited longest for"];
+    page.table(lead, &headings, rows.into_iter(), limit);
+
+    let Some(path) = &waits.critical_path else { return };
+    page.heading(&format!("Critical path ({}; functions are estimated from samples)", waits.method.words()));
+    page.line(format!("{lead}{} long, of which {} is transfer", seconds(path.seconds), seconds(path.transfer_seconds)));
+    let row = |time: f64, name: String| vec![percent(ratio(time, path.seconds)), seconds(time), name];
+    page.table(
+        lead,
+        &["share", "time", "<rank"],
+        path.ranks.iter().map(|rank| row(rank.seconds, rank.rank.to_string())),
+        limit,
+    );
+    if !path.functions.is_empty() {
+        let functions = path.functions.iter().map(|function| row(function.seconds, shortened(&function.function, 70)));
+        page.table(lead, &["share", "time", "<function"], functions, limit);
+    }
+}
