@@ -73,6 +73,10 @@ impl Manner {
         matches!(self.activity, Activity::PointToPoint | Activity::Collective)
     }
 
+    pub fn is_probe(self) -> bool {
+        self.role == Role::Probe
+    }
+
     pub fn synchronises(self, bytes: u64) -> bool {
         self.is_barrier || self.is_all_to_all && bytes > 0
     }

@@ -8,6 +8,7 @@ use serde_json::json;
 pub fn pack(windows: &[WindowLoad], alerted: &[bool], per_column: usize) -> String {
     let column = |(windows, alerted): (&[WindowLoad], &[bool])| {
         let sum = |of: fn(&WindowLoad) -> f64| rounded(windows.iter().map(of).sum());
+        let known = |of: fn(&WindowLoad) -> Option<f64>| windows.iter().map(of).sum::<Option<f64>>().map(rounded);
         let balance = |window: &WindowLoad| window.load_balance.unwrap_or(1.0);
         let worst = windows.iter().min_by(|a, b| balance(a).total_cmp(&balance(b))).expect("a chunk is not empty");
         json!({
@@ -18,6 +19,9 @@ pub fn pack(windows: &[WindowLoad], alerted: &[bool], per_column: usize) -> Stri
             "maxCompute": sum(|window| window.max_compute_seconds),
             "meanMpi": sum(|window| window.mean_mpi_seconds),
             "meanIo": sum(|window| window.mean_io_seconds),
+            "meanWaiting": known(|window| window.mean_waiting_seconds),
+            "meanTransfer": known(|window| window.mean_transfer_seconds),
+            "withoutTransfer": known(|window| Some(window.transfer? * window.wall_seconds)),
             "lowestBalance": worst.load_balance.map(rounded),
             "busiest": worst.busiest_rank,
             "alerted": alerted.contains(&true),

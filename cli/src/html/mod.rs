@@ -15,6 +15,7 @@ mod profile;
 mod sorted;
 mod summary;
 mod timeline;
+mod waits;
 
 use crate::output;
 use crate::progress::Progress;
@@ -70,6 +71,7 @@ fn render(run: &Run, symbols: &mut Symbols) -> String {
         ("clusters", clusters.pack(symbols)),
         ("metrics", metrics.pack()),
         ("peers", peers.pack()),
+        ("waits", waits::pack(&report)),
         ("flames", flames::pack(run, &report, symbols)),
         ("bins", bins),
         ("excerpts", excerpts),

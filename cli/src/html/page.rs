@@ -6,7 +6,7 @@ use rankfold_report::model::{Report, Waiting};
 const TEMPLATE: &str = include_str!("page/template.html");
 const STYLE: &str = include_str!("page/style.css");
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 22] = [
+const SCRIPTS: [&str; 23] = [
     include_str!("page/data.js"),
     include_str!("page/words.js"),
     include_str!("page/dom.js"),
@@ -22,6 +22,7 @@ const SCRIPTS: [&str; 22] = [
     include_str!("page/map.js"),
     include_str!("page/lanes.js"),
     include_str!("page/rows.js"),
+    include_str!("page/waits.js"),
     include_str!("page/timeline.js"),
     include_str!("page/ranks.js"),
     include_str!("page/peers.js"),

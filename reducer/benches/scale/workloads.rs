@@ -5,8 +5,10 @@ use rankfold_reducer::calls::{Activity, CallId, CallInfo, Counters, Role};
 use rankfold_reducer::exchange::Config;
 use rankfold_reducer::layout::Layout;
 use rankfold_reducer::metrics::MetricSet;
+use rankfold_reducer::simulation::ring::Ring;
 use rankfold_reducer::simulation::{Simulation, Workload};
 use rankfold_reducer::units::{Nanos, Rank, WindowNumber};
+use rankfold_reducer::waits::RankWaits;
 use rankfold_reducer::window::RankWindow;
 
 pub const INTERVAL: Nanos = Nanos::from_millis(1000);
@@ -86,6 +88,12 @@ impl Workload for Program {
             window.calls.insert(CallId(call), Counters { count: 100, time, bytes_out: bytes as u64, bytes_in: 0 });
         }
         window
+    }
+
+    fn waits(&self, rank: Rank, number: WindowNumber) -> RankWaits {
+        let (waiting, transfer) = (Nanos::from_millis(3), Nanos::from_millis(1));
+        let ring = Ring { ranks: self.ranks, interval: INTERVAL, steps: 1, waiting, transfer, has_collectives: true };
+        ring.waits(rank, number, |time| time)
     }
 
     fn finish(&self, _: Rank) -> Nanos {

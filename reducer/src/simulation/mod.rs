@@ -2,6 +2,7 @@
 
 pub mod channel;
 mod collectives;
+pub mod ring;
 
 use crate::decided::DecidedWindow;
 use crate::exchange::{Config, Exchange, Output, Verdict};

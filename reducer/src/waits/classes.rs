@@ -1,6 +1,6 @@
 //! A rank's point-to-point and collective calls of one window, summed by what their transfer time depends on.
 
-use super::Instance;
+use super::{Instance, mix};
 use crate::calls::{CallId, Site};
 use crate::units::{Nanos, Rank};
 use crate::wire::wire_fields;
@@ -15,23 +15,26 @@ pub struct Class {
     /// Bytes and time, in steps of a factor of 4. Both are 0 for a short call.
     pub size: u8,
     pub length: u8,
+    /// A checksum. Calls of one size differ in how warm their caches are, so each site is fitted by itself.
+    pub site: u16,
 }
 
-wire_fields!(Class { is_collective, is_polled, call, size, length });
+wire_fields!(Class { is_collective, is_polled, call, size, length, site });
 
 impl Class {
     /// Calls shorter than this are summed without a look at their partners or sizes.
     pub const SHORT: Nanos = Nanos(4096);
     /// Calls that have nobody to wait for, such as `MPI_Isend`.
     pub const UNHINDERED: Self =
-        Self { is_collective: false, is_polled: false, call: CallId(u16::MAX), size: 0, length: 0 };
+        Self { is_collective: false, is_polled: false, call: CallId(u16::MAX), size: 0, length: 0, site: 0 };
     /// Calls whose partners are not known.
     pub const UNKNOWN: Self = Self { length: u8::MAX, ..Self::UNHINDERED };
 
-    pub fn of(call: CallId, is_collective: bool, is_polled: bool, bytes: u64, time: Nanos) -> Self {
+    pub fn of((call, site): (CallId, Site), is_collective: bool, is_polled: bool, bytes: u64, time: Nanos) -> Self {
         let steps = |value: u64, first: u64| (value / first).checked_ilog(4).map_or(0, |steps| steps as u8 + 1);
         let length = steps(time.0.max(0) as u64, Self::SHORT.0 as u64);
-        Self { is_collective, is_polled, call, size: if length == 0 { 0 } else { steps(bytes, 1024) }, length }
+        let size = if length == 0 { 0 } else { steps(bytes, 1024) };
+        Self { is_collective, is_polled, call, size, length, site: mix([site.module, site.offset]) as u16 }
     }
 }
 

@@ -107,7 +107,7 @@ impl Fitter {
 }
 
 impl Model {
-    const MOST: usize = 64;
+    const MOST: usize = 96;
 
     /// The share of these calls' time that is waiting. `None` if no call like them has been matched.
     fn waiting_share(&self, class: Class, sum: &ClassSum) -> Option<f64> {
@@ -125,7 +125,10 @@ impl Model {
         };
         let distance = |Line { class: other, .. }: &&Line| {
             let steps = 2 * other.size.abs_diff(class.size) + other.length.abs_diff(class.length);
-            (steps + 8 * u8::from(other.call != class.call), Reverse(other.length))
+            (
+                2 * steps + 16 * u8::from(other.call != class.call) + 3 * u8::from(other.site != class.site),
+                Reverse(other.length),
+            )
         };
         let Some(line) = self.lines.iter().filter(is_akin).min_by_key(distance) else {
             return (class.length == 0).then_some(0.0);
@@ -134,7 +137,7 @@ impl Model {
         let mean_time = sum.time.seconds() / sum.count as f64;
         let share = if class.is_polled {
             waited / time
-        } else if line.class == class {
+        } else if (Class { site: class.site, ..line.class }) == class {
             (waited + slope * (mean_time - time)) / mean_time
         } else {
             let growth = sum.bytes as f64 / sum.count as f64 / bytes.max(LARGE_BYTES as f64);

@@ -9,3 +9,4 @@ mod language;
 mod network;
 mod plain;
 mod startup;
+mod waits;

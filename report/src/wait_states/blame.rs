@@ -14,6 +14,9 @@ const MOST_HOPS: usize = 32;
 /// In a larger job few ranks have samples of their own at collectives, so all use the job's.
 const FEW_RANKS: usize = 64;
 
+/// A share that is as good as all.
+const MOST: f64 = 0.9;
+
 /// What one rank knows itself, as shares of its waiting.
 #[derive(Clone, Default)]
 struct Own {
@@ -115,7 +118,7 @@ fn merged(parts: impl Iterator<Item = (u32, f32)>) -> Vec<Edge> {
     edges
 }
 
-/// A late rank keeps the blame for its longer work, and for what its own waiting for third ranks cannot explain.
+/// A late rank keeps the blame for its longer work, and for what its own waiting cannot explain.
 fn find_origins(edges: &mut [Vec<Edge>], waiting: &[f64], work: &[f64], sampled: &Sampled) {
     let (mut by_pair, mut by_late) = (FxHashMap::<_, Evidence>::default(), FxHashMap::<_, Evidence>::default());
     for (&(waiter, _, late), evidence) in &sampled.pairs {
@@ -135,8 +138,12 @@ fn find_origins(edges: &mut [Vec<Edge>], waiting: &[f64], work: &[f64], sampled:
             let of_late = &edges[late as usize];
             let back =
                 of_late.binary_search_by_key(&(rank as u32), |edge| edge.late).map_or(0.0, |at| of_late[at].seconds);
-            edges[rank][position].kept =
-                delay.max(1.0 - (its_waiting - f64::from(back)) / seconds).clamp(0.0, 1.0) as f32;
+            let is_lone_pair =
+                f64::from(back) >= MOST * its_waiting && waiting.get(rank).is_some_and(|all| seconds >= MOST * all);
+            let unexplained = if is_lone_pair { 1.0 } else { 1.0 - its_waiting / seconds };
+            // Blame may go round a cycle many times, and would come to rest wherever noise keeps a little.
+            let kept = Some(delay.max(unexplained)).filter(|kept| *kept > 1.0 - MOST);
+            edges[rank][position].kept = kept.map_or(0.0, |kept| kept.min(1.0) as f32);
         }
     }
 }

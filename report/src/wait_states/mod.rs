@@ -52,8 +52,14 @@ pub(crate) fn replay(report: &mut Report, run: &Run, symbols: &mut Symbols) -> O
     if manifest.exchanged && !(has_all && report.waits.is_some()) || report.trace.events_kept == 0 {
         return None;
     }
-    if manifest.ranks > replay::MOST_RANKS {
-        let caveat = format!("Jobs of more than {} ranks are not replayed.", replay::MOST_RANKS);
+    let obstacle = match manifest.ranks > replay::MOST_RANKS {
+        true => Some(format!("the job has more than {} ranks", replay::MOST_RANKS)),
+        false => {
+            (run.ranks_with_events().len() < manifest.ranks as usize).then(|| "some ranks have no trace".to_owned())
+        }
+    };
+    if let Some(obstacle) = obstacle {
+        let caveat = format!("There is no replay, because {obstacle}.");
         report.waits.iter_mut().for_each(|waits| waits.caveats.push(caveat.clone()));
         return None;
     }

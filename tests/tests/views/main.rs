@@ -6,6 +6,7 @@ mod html_jobs;
 mod html_simulated;
 mod page;
 mod top;
+mod waits;
 
 /// Names that would run a script, fetch an image or drive a terminal if they were not kept as text.
 const HOSTILE: &str = "<img src=x onerror=alert(1)><!--<script>@@script@@&amp;\"'\u{1b}[2J";

@@ -18,7 +18,7 @@
  * @typedef {{from: number, to: number, count: number}} Bucket
  * @typedef {{call: string, site: string, function: string | null, file: string | null, module: string | null,
  *   ranks: string, max_rank_seconds: number, max_rank: number, compute_before_seconds: number,
- *   durations_ns: Bucket[], sizes: Bucket[]} & CallFigures} Site
+ *   waiting_seconds: Figure, transfer_seconds: Figure, durations_ns: Bucket[], sizes: Bucket[]} & CallFigures} Site
  * @typedef {{bytes_read: number, bytes_written: number, reads: number, writes: number, other_operations: number,
  *   seconds: number, sequential_share: Figure, sizes: Bucket[]}} Layer
  * @typedef {{name: string, ranks: string, direct: Layer | null, mpi_io: Layer | null,
@@ -53,8 +53,8 @@
  * @property {Record<string, string>} settings
  * @property {{text: string, caveats: string[]}} ending
  * @property {string | null} lastSeen Whether the job could go on, if some ranks had waited for long.
- * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel" | "threads",
- *   Figure>} efficiency
+ * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel" | "threads" |
+ *   "serialisation" | "transfer", Figure>} efficiency
  * @property {{between_nodes: number, within_nodes: number, busiest_node: string} | null} nodeBalance
  * @property {{seconds: Statistics, share: Statistics}} imbalance
  * @property {{events_seen: number, events_kept: number, events_lost: number, bytes: number, missing: string}} trace
@@ -84,7 +84,8 @@
 /**
  * Times are sums over the column's windows. `busiest` is of the least balanced one.
  * @typedef {{start: number, end: number, wall: number, meanCompute: number, maxCompute: number, meanMpi: number,
- *   meanIo: number, lowestBalance: Figure, busiest: number, alerted: boolean}} Column
+ *   meanIo: number, meanWaiting: Figure, meanTransfer: Figure, withoutTransfer: Figure, lowestBalance: Figure,
+ *   busiest: number, alerted: boolean}} Column
  * @typedef {{windowsPerColumn: number, columns: Column[]}} Load
  */
 
@@ -132,8 +133,19 @@
  */
 
 /**
+ * A matched call's times are in microseconds. Its partner came `lateness` after its start.
+ * @typedef {[rank: number, thread: number, partner: number, partnerThread: number, start: number, length: number,
+ *   lateness: number]} MatchedCall
+ * @typedef {{seconds: number, stepSeconds: number, runs: [rank: number, steps: number][],
+ *   ranks: List<{rank: number, seconds: number}>, functions: List<{name: string, seconds: number}>}} CriticalPath
+ * @typedef {{rank: number, caused: Figure, waiting: Figure, transfer: Figure, unsplit: Figure}} RankWaits
+ * @typedef {{method: string, sentences: string[], ranks: List<RankWaits>, ranksPerCell: number,
+ *   cells: [rank: number, partner: number, seconds: number][], calls: MatchedCall[], path: CriticalPath | null}} Waits
+ */
+
+/**
  * @typedef {{summary: Summary, load: Load, map: RankMap, clusters: Clusters, metrics: Metrics, peers: Peers,
- *   flames: Flames, bins: Bins, excerpts: Excerpts}} Data
+ *   waits: Waits | null, flames: Flames, bins: Bins, excerpts: Excerpts}} Data
  */
 
 /** @returns {Promise<Data>} */

@@ -25,7 +25,7 @@ const EFFICIENCY_LINES = [
  * @param {import("./axis.js").Axis} time
  * @param {(time: number) => void} selectWindow
  */
-export function showEfficiency({ summary, load }, time, selectWindow) {
+export function showEfficiency({ summary, load, waits }, time, selectWindow) {
   const { efficiency, nodeBalance } = summary;
   const { columns, windowsPerColumn } = load;
   const figures = [
@@ -34,6 +34,12 @@ export function showEfficiency({ summary, load }, time, selectWindow) {
     figureCard("By window", efficiency.load_balance_windowed, "sees a moving straggler"),
     figureCard("Communication", efficiency.communication, "most computation / wall"),
   ];
+  if (efficiency.serialisation !== null) {
+    figures.push(
+      figureCard("Serialisation", efficiency.serialisation, `if transfer were free, ${waits?.method}`),
+      figureCard("Transfer", efficiency.transfer, "the rest of communication"),
+    );
+  }
   if (efficiency.threads !== null && efficiency.threads < 0.995) {
     figures.push(figureCard("Threads", efficiency.threads, "work / their time, estimated"));
   }
@@ -90,6 +96,11 @@ const describeColumn = (column, isSummary) => [
   `Parallel ${percent(column.meanCompute / column.wall)}`,
   ...EFFICIENCY_LINES.map((line) => `${line.name} ${percent(line.of(column))}`).reverse(),
   `In MPI ${percent(column.meanMpi / column.wall)}, in file I/O ${percent(column.meanIo / column.wall)}`,
+  column.meanWaiting !== null &&
+    column.meanTransfer !== null &&
+    `Waiting ${percent(column.meanWaiting / column.wall)}, transfer ${percent(column.meanTransfer / column.wall)} of the time (estimated)`,
+  column.withoutTransfer !== null &&
+    `Serialisation ${percent(column.maxCompute / column.withoutTransfer)} × transfer ${percent(column.withoutTransfer / column.wall)}`,
   isSummary && `The least balanced window has ${percent(column.lowestBalance)}`,
   `Busiest: rank ${column.busiest}`,
   column.alerted && "An alert fired",

@@ -14,6 +14,7 @@ import { showPeers } from "./peers.js";
 import { showRanks } from "./ranks.js";
 import { showTimeline } from "./timeline.js";
 import { showUsage } from "./usage.js";
+import { showWaits } from "./waits.js";
 import { period } from "./words.js";
 
 /** @param {import("./data.js").Data} data */
@@ -36,6 +37,7 @@ function showPage(data) {
   showTimeline(data, time);
   showMetrics(data, time);
   showRanks(summary);
+  showWaits(data.waits);
   showPeers(data);
   showUsage(summary);
   showFacts(summary);

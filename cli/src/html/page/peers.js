@@ -5,48 +5,79 @@ import { Chart } from "./chart.js";
 import { blend, colour, css, rgb } from "./colours.js";
 import { byId, controlById, fill, keyed } from "./dom.js";
 import { numberColumn, showTable } from "./table.js";
-import { bytes, counted, rankRange, sentences } from "./words.js";
+import { bytes, counted, rankRange, seconds, sentences } from "./words.js";
 
-/** @typedef {import("./data.js").Traffic} Traffic */
+/**
+ * Cells begin with their row and column. `field` is the place of the amount that they are shaded by.
+ * @typedef {{cells: number[][], ranksPerCell: number, field: number, format: (value: number) => string,
+ *   note: string, lines: (from: string, to: string, cell: number[]) => string[]}} Matrix
+ */
 
 /** In pixels, so that one pair among many ranks is still seen. */
 const LEAST_CELL = 2;
 const SHADES = 32;
 
+/** @type {(data: import("./data.js").Data) => Record<string, Matrix>} */
+function matrices({ peers, waits }) {
+  /** @type {Omit<Matrix, "field" | "format">} */
+  const traffic = {
+    ...peers,
+    note: "Point-to-point messages of all ranks, from the sender on the left to the receiver below.",
+    lines: (from, to, cell) => [`${from} to ${to}`, counted(cell[2], "message"), bytes(cell[3])],
+  };
+  return {
+    bytes: { ...traffic, field: 3, format: bytes },
+    messages: { ...traffic, field: 2, format: (value) => counted(value, "message") },
+    waiting: {
+      cells: (waits?.cells ?? []).map(([rank, partner, time]) => [rank, partner, time * 1e9]),
+      ranksPerCell: waits?.ranksPerCell ?? 1,
+      field: 2,
+      format: (nanos) => seconds(nanos / 1e9),
+      note: `How long the rank on the left waited for the rank below, collectives included (${waits?.method}).`,
+      lines: (from, to, cell) => [`${from} waited for ${to}`, seconds(cell[2] / 1e9)],
+    },
+  };
+}
+
 /** @param {import("./data.js").Data} data */
-export function showPeers({ peers, summary }) {
-  const { cells, ranksPerCell } = peers;
-  byId("peers").hidden = cells.length === 0;
-  if (cells.length === 0) return;
-  const measure = controlById("peers-measure");
-  /** @type {(cell: number) => string} */
-  const ranksOf = (cell) => rankRange(cell * ranksPerCell, Math.min(summary.ranks, (cell + 1) * ranksPerCell) - 1);
+export function showPeers(data) {
+  const { peers, summary } = data;
+  const [all, measure] = [matrices(data), controlById("peers-measure")];
+  for (const option of measure.querySelectorAll("option")) if (all[option.value].cells.length === 0) option.remove();
+  byId("peers").hidden = measure.children.length === 0;
+  if (byId("peers").hidden) return;
   const chart = new Chart(byId("peers-chart"), {
     label: "Matrix of senders and receivers",
     x: new Axis("rank", summary.ranks),
     y: new Axis("rank", summary.ranks),
     height: (chart) => Math.min(chart.width, 400),
-    draw: (chart) => drawMatrix(chart, peers, measure.value === "bytes"),
+    draw(chart) {
+      const { note, ranksPerCell } = all[measure.value];
+      drawMatrix(chart, all[measure.value]);
+      fill(
+        "peers-note",
+        sentences(
+          note,
+          ranksPerCell > 1 &&
+            `Summarised: a cell is the exact sum over ${ranksPerCell} senders and ${ranksPerCell} receivers.`,
+          !summary.complete && "Only ranks that left totals count as senders.",
+        ),
+      );
+    },
     describe(chart, { x, y }) {
-      /** @type {(cell: Traffic, margin: number) => boolean} */
+      const { cells, ranksPerCell, lines } = all[measure.value];
+      /** @type {(cell: number) => string} */
+      const ranksOf = (cell) => rankRange(cell * ranksPerCell, Math.min(summary.ranks, (cell + 1) * ranksPerCell) - 1);
+      /** @type {(cell: number[], margin: number) => boolean} */
       const isHit = (cell, margin) => {
         const [left, top, width, height] = boxOf(chart, cell, ranksPerCell);
         return x >= left - margin && x < left + width + margin && y >= top - margin && y < top + height + margin;
       };
       const cell = cells.findLast((cell) => isHit(cell, 0)) ?? cells.findLast((cell) => isHit(cell, LEAST_CELL));
-      return cell ? [`${ranksOf(cell[0])} to ${ranksOf(cell[1])}`, counted(cell[2], "message"), bytes(cell[3])] : null;
+      return cell ? lines(ranksOf(cell[0]), ranksOf(cell[1]), cell) : null;
     },
   });
   measure.onchange = () => chart.redraw();
-  fill(
-    "peers-note",
-    sentences(
-      "Point-to-point messages of all ranks, from the sender on the left to the receiver below.",
-      ranksPerCell > 1 &&
-        `Summarised: a cell is the exact sum over ${ranksPerCell} senders and ${ranksPerCell} receivers.`,
-      !summary.complete && "Only ranks that left totals count as senders.",
-    ),
-  );
   showTable(
     "peers-table",
     { rows: peers.heaviest, total: peers.pairs },
@@ -61,7 +92,7 @@ export function showPeers({ peers, summary }) {
   );
 }
 
-/** @type {(chart: Chart, cell: Traffic, ranksPerCell: number) => [number, number, number, number]} */
+/** @type {(chart: Chart, cell: number[], ranksPerCell: number) => [number, number, number, number]} */
 function boxOf(chart, [from, to], ranksPerCell) {
   const [left, top] = [Math.round(chart.xOf(to * ranksPerCell)), Math.round(chart.yOf(from * ranksPerCell))];
   const width = Math.round(chart.xOf((to + 1) * ranksPerCell)) - left;
@@ -72,11 +103,9 @@ function boxOf(chart, [from, to], ranksPerCell) {
 /**
  * Shades on a log scale, and draws the heavier cells over the lighter.
  * @param {Chart} chart
- * @param {import("./data.js").Peers} peers
- * @param {boolean} byBytes
+ * @param {Matrix} matrix
  */
-function drawMatrix(chart, { cells, ranksPerCell }, byBytes) {
-  const [field, format] = byBytes ? [3, bytes] : [2, (/** @type {number} */ value) => counted(value, "message")];
+function drawMatrix(chart, { cells, ranksPerCell, field, format }) {
   cells.sort((a, b) => a[field] - b[field]);
   const [least, most] = [cells[0][field], cells[cells.length - 1][field]];
   // Amounts that are nearly equal must look it.

@@ -6,6 +6,7 @@ import { clamp, sum } from "./data.js";
 import { byId, controlById, fill, keyed } from "./dom.js";
 import { Lanes } from "./lanes.js";
 import { chooseRows, parseRanks } from "./rows.js";
+import { WaitOverlay } from "./waits.js";
 import { bytes, count, counted, moment, seconds, sentences } from "./words.js";
 
 /** @typedef {import("./lanes.js").Item} Item */
@@ -28,14 +29,15 @@ export function showTimeline(data, time) {
     input.hidden = byId("next-excerpt").hidden = byId("window-events").hidden = true;
     return fill("timeline-note", "This run kept no events.");
   }
+  const timeline = new Timeline(data, lanes, isComplete);
   fill(
     "timeline-legend",
     ...partKeys((part) => lanes.all.some((lane) => lane.parts[part].some(Boolean))),
     data.excerpts.labels.some((label) => label.kind === "Region") ? keyed("var(--text)", "Region") : "",
+    ...timeline.overlay.keys(),
     isComplete ? "" : keyed("var(--accent)", "Strip: stretches with every event"),
   );
 
-  const timeline = new Timeline(data, lanes, isComplete);
   const chart = new Chart(byId("timeline-chart"), {
     label: "Timeline of the kept events",
     x: time,
@@ -76,6 +78,7 @@ class Timeline {
   constructor(data, lanes, isComplete) {
     this.data = data;
     this.lanes = lanes;
+    this.overlay = new WaitOverlay(data.waits);
     this.isComplete = isComplete;
     this.top = isComplete ? 0 : STRIP;
   }
@@ -119,11 +122,15 @@ class Timeline {
       }),
     );
     const labelEvery = Math.ceil(13 / this.rowHeight);
+    /** @type {Map<string, number>} */
+    const tops = new Map();
     this.rows.forEach((row, position) => {
       const top = this.top + position * this.rowHeight;
       if (position % labelEvery === 0) chart.labels.push({ y: top + this.barHeight / 2, text: row.label });
       if (row.lanes.length === 1 && this.showsEvents) this.#drawItems(chart, row.lanes[0], top);
+      if (row.lanes.length === 1) tops.set(`${row.lanes[0].rank}.${row.lanes[0].thread}`, top);
     });
+    this.overlay.draw(chart, this.view, tops, this.barHeight);
     chart.pen.fillStyle = colour("accent");
     for (const { start, end } of this.isComplete ? [] : this.lanes.excerpts) {
       chart.pen.fillRect(chart.xOf(start), 0, Math.max(2, chart.xOf(end) - chart.xOf(start)), STRIP / 2);
@@ -177,6 +184,7 @@ class Timeline {
           ? `Where the strip is, this page holds every event. The rest is summarised ${summary}`
           : `Summarised ${summary}`,
       "A row is blank where its rank's events were not kept.",
+      this.overlay.note(),
       shared !== undefined &&
         `The last row holds ${count(shared.lanes.length)} more: zoom in or name ranks to see each.`,
       ranksLeftOut > 0 && `This page leaves out the last ${counted(ranksLeftOut, "rank")} with events.`,
@@ -191,7 +199,7 @@ class Timeline {
     if (row.lanes.length === 1 && this.exact[pixel]) {
       const items = this.lanes.itemsIn(row.lanes[0], { start: chart.atX(x - 1), end: chart.atX(x + 1) });
       const lines = items.length < 40 && describeItems(items, chart.atX(x), chart.atX(x + 1) - chart.atX(x));
-      if (lines) return [lines[0], row.name, ...lines.slice(1)];
+      if (lines) return [lines[0], row.name, ...lines.slice(1), ...this.overlay.describe(row.lanes[0], chart.atX(x))];
     }
     const parts = this.amounts[position].subarray(pixel * PARTS.length, (pixel + 1) * PARTS.length);
     const total = sum(parts);

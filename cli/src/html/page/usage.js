@@ -34,6 +34,8 @@ export function showUsage({ calls, sites, files, regions }) {
       textColumn("Site", (row) => `${row.site} ${row.function ?? ""}`, siteCell),
       { ...textColumn("Call", (row) => row.call), className: "" },
       numberColumn("Time", (row) => row.seconds, seconds),
+      optional(numberColumn("Waiting", (row) => row.waiting_seconds, seconds)),
+      optional(numberColumn("Transfer", (row) => row.transfer_seconds, seconds)),
       slowestRankColumn(),
       numberColumn("Computed before", (row) => row.compute_before_seconds, seconds),
       numberColumn("Calls", (row) => row.count),

@@ -24,6 +24,9 @@ pub(super) fn findings(
     // Ranks that share processors cannot all work at once, however they are ordered.
     let work = context.mean_rank.usage.number(Figure::ComputeCpu).unwrap_or(context.mean_rank.compute);
     let seconds = seconds.min(report.wall_seconds - work * report.job.ranks_per_processor.unwrap_or(1.0).max(1.0));
+    // A window must guess at a call that is still going on, and the totals need not.
+    let seconds =
+        seconds.min(report.waits.as_ref().map_or(0.0, |waits| waits.waiting_seconds / f64::from(report.ranks)));
     if !is_worth_saying(seconds, context) {
         return Vec::new();
     }

@@ -33,13 +33,14 @@ enum Part {
     Collective { ticket: Ticket, synchronises: bool },
 }
 
+type Times = Vec<((CallId, Site), i64)>;
+
 #[derive(Default)]
 struct ThreadState {
     inside: i64,
     synchronised: Moment,
-    /// Polls in vain since the last that found something: when the first began, and the time at each site.
-    polling_since: i64,
-    polls: Vec<((CallId, Site), i64)>,
+    /// Tests and probes in vain since the last that found something: when the first began, and the time at each site.
+    polls: [(i64, Times); 2],
 }
 
 #[derive(Default)]
@@ -61,7 +62,7 @@ struct OpenCall {
     start: i64,
     end: i64,
     /// Its own time, then that of its polls.
-    times: Vec<((CallId, Site), i64)>,
+    times: Times,
     /// Each with the thread's work before it.
     parts: Vec<(Part, i64)>,
     is_unknown: bool,
@@ -131,10 +132,11 @@ impl<'a> Replay<'a> {
         self.sums.path.see(at);
         let effect = manner.effect(event.kind, event.request);
         if effect == Effect::FailedPolls {
-            state.polling_since = if state.polls.is_empty() { at.time } else { state.polling_since };
-            match state.polls.iter_mut().find(|(other, _)| *other == place) {
+            let (since, polls) = &mut state.polls[usize::from(manner.is_probe())];
+            *since = if polls.is_empty() { at.time } else { *since };
+            match polls.iter_mut().find(|(other, _)| *other == place) {
                 Some((_, sum)) => *sum = sum.saturating_add(time),
-                None => state.polls.push((place, time)),
+                None => polls.push((place, time)),
             }
             return;
         }
@@ -162,10 +164,10 @@ impl<'a> Replay<'a> {
         }
         call.times.clear();
         call.times.push((place, time));
-        let state = &mut self.ranks[rank as usize].threads[thread].1;
-        if matches!(effect, Effect::Complete | Effect::Probe) && !state.polls.is_empty() {
-            call.start = state.polling_since;
-            call.times.append(&mut state.polls);
+        let (since, polls) = &mut self.ranks[rank as usize].threads[thread].1.polls[usize::from(manner.is_probe())];
+        if matches!(effect, Effect::Complete | Effect::Probe) && !polls.is_empty() {
+            call.start = *since;
+            call.times.append(polls);
         }
         self.ends.push(Reverse((call.end.saturating_add(self.clock_error), position)));
     }

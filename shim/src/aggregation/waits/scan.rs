@@ -14,6 +14,8 @@ use rankfold_reducer::waits::{Arrival, Class, ClassSum, Instance, Partner, Place
 
 /// Polls at further sites count at the last of these.
 const MOST_POLL_SITES: usize = 8;
+const TESTS: usize = 0;
+const PROBES: usize = 1;
 
 /// The latest call, whose details may still come.
 #[derive(Clone, Copy, Default)]
@@ -49,8 +51,8 @@ pub struct ThreadWaits {
     carried: Option<(Call, Step)>,
     /// Instances that the latest call completes. Their waiters have only their work and their draw yet.
     completed: Vec<Picked>,
-    polls: Vec<Polls>,
-    polling_since: i64,
+    /// Tests and probes, each with the start of the first.
+    polls: [(i64, Vec<Polls>); 2],
 }
 
 impl ThreadWaits {
@@ -117,7 +119,12 @@ impl ThreadWaits {
 
     pub(super) fn end_part(&mut self, open: &mut OpenWindow) {
         self.carried.take().inspect(|(call, step)| self.end_call(*call, step, open));
-        self.polls.iter_mut().for_each(|polls| polls.in_window = 0);
+        // A test waits for a request, which will complete. A probe may look for a message that nobody sends.
+        for Polls { call, site, in_window, .. } in &self.polls[PROBES].1 {
+            let place = Place { call: *call, site: *site, class: Class::UNKNOWN, partner: Partner::Several };
+            open.add(place, ClassSum { in_window: Nanos(*in_window), ..ClassSum::default() });
+        }
+        self.polls.iter_mut().flat_map(|(_, polls)| polls).for_each(|polls| polls.in_window = 0);
     }
 
     /// `now` is the end of the call.
@@ -155,7 +162,7 @@ impl ThreadWaits {
             (Effect::Probe, Some(lane)) => {
                 let turn = lane.next_turn(now, call.outside, 0);
                 self.complete(step, Reason::LateSender, turn, is_picked(&turn, of_messages), call, open);
-                call.is_notable |= !self.polls.is_empty();
+                call.is_notable |= !self.polls[PROBES].1.is_empty();
             }
             (Effect::Collective | Effect::PostCollective, Some(lane)) => {
                 let turn = lane.take_turn(now, call.outside, 0);
@@ -184,7 +191,7 @@ impl ThreadWaits {
                 }
                 None => call.parts += 1,
             },
-            (Effect::Complete, _) => call.is_notable |= !self.polls.is_empty(),
+            (Effect::Complete, _) => call.is_notable |= !self.polls[TESTS].1.is_empty(),
             (Effect::PostSend | Effect::PostBoth | Effect::PostCollective | Effect::Abandoned, _) => {
                 request.into_iter().for_each(|posted| posted.owner = 0);
             }
@@ -246,23 +253,23 @@ impl ThreadWaits {
         if step.effect == Effect::FailedPolls {
             return self.add_polls(call, step, in_window);
         }
-        let is_polled =
-            matches!(step.effect, Effect::Complete | Effect::Probe) && call.parts > 0 && !self.polls.is_empty();
+        let (polling_since, polls) = &mut self.polls[if step.is_probe { PROBES } else { TESTS }];
+        let is_polled = matches!(step.effect, Effect::Complete | Effect::Probe) && call.parts > 0 && !polls.is_empty();
         let (start, polled) = match is_polled {
-            true => (self.polling_since, self.polls.iter().map(|polls| polls.time).sum()),
+            true => (*polling_since, polls.iter().map(|polls| polls.time).sum()),
             false => (call.start, 0),
         };
         let (bytes, time) = (call.bytes_out.max(call.bytes_in), Nanos(polled + call.time));
         let class = match step.effect {
             _ if call.is_unknown && time >= Class::SHORT => Class::UNKNOWN,
-            _ if call.parts > 0 => Class::of(step.call, step.is_collective, is_polled, bytes, time),
+            _ if call.parts > 0 => Class::of((step.call, step.site), step.is_collective, is_polled, bytes, time),
             Effect::Complete if time >= Class::SHORT => Class::UNKNOWN,
             _ => step.class(),
         };
         let place = Place { call: step.call, site: step.site, class, partner: call.partners.partner() };
         open.add(place, ClassSum { count: 1, bytes, time: Nanos(call.time), in_window: Nanos(in_window) });
         if is_polled {
-            for Polls { call, site, time, in_window } in self.polls.drain(..) {
+            for Polls { call, site, time, in_window } in polls.drain(..) {
                 let sum = ClassSum { count: 1, bytes, time: Nanos(time), in_window: Nanos(in_window) };
                 open.add(Place { call, site, ..place }, sum);
             }
@@ -283,16 +290,17 @@ impl ThreadWaits {
     }
 
     fn add_polls(&mut self, call: Call, step: &Step, in_window: i64) {
-        if self.polls.is_empty() {
-            self.polling_since = call.start;
+        let (since, polls) = &mut self.polls[if step.is_probe { PROBES } else { TESTS }];
+        if polls.is_empty() {
+            *since = call.start;
         }
-        let known = self.polls.iter().position(|polls| (polls.call, polls.site) == (step.call, step.site));
-        let position = known.unwrap_or(self.polls.len().min(MOST_POLL_SITES - 1));
-        if position == self.polls.len() {
-            self.polls.push(Polls { call: step.call, site: step.site, time: 0, in_window: 0 });
+        let known = polls.iter().position(|polls| (polls.call, polls.site) == (step.call, step.site));
+        let position = known.unwrap_or(polls.len().min(MOST_POLL_SITES - 1));
+        if position == polls.len() {
+            polls.push(Polls { call: step.call, site: step.site, time: 0, in_window: 0 });
         }
-        self.polls[position].time += call.time;
-        self.polls[position].in_window += in_window;
+        polls[position].time += call.time;
+        polls[position].in_window += in_window;
     }
 }
 

@@ -6,7 +6,7 @@ use crate::record::Head;
 use rankfold_archive::chunk::{Kind, NO_TAG, Shape};
 use rankfold_archive::communication::{Effect, Team};
 use rankfold_reducer::calls::{Activity, CallId, Site};
-use rankfold_reducer::units::Rank;
+use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_reducer::waits::{Class, Partner};
 
 /// No lane has this position.
@@ -20,6 +20,7 @@ pub struct Step {
     /// Whether that duration is point-to-point or collective time.
     pub is_communication: bool,
     pub is_collective: bool,
+    pub is_probe: bool,
     pub synchronises: bool,
     pub is_from_root: bool,
     pub lane: u16,
@@ -76,6 +77,7 @@ impl Step {
         let number = LaneKey::number(team.unwrap_or_default(), shape.tag);
         (step.effect, step.team, step.tag) =
             (manner.effect(shape.kind, request), team.unwrap_or_default(), shape.tag as u32);
+        step.is_probe = manner.is_probe();
         let key = match step.effect {
             Effect::Send | Effect::PostSend | Effect::PostBoth | Effect::SendDone => {
                 Some(LaneKey::To(peer as u32, number))
@@ -108,7 +110,7 @@ impl Step {
     pub fn class(&self) -> Class {
         match self.effect {
             Effect::Send | Effect::Receive | Effect::Probe | Effect::Collective | Effect::Complete => {
-                Class { is_collective: self.is_collective, call: self.call, ..Class::default() }
+                Class::of((self.call, self.site), self.is_collective, false, 0, Nanos::ZERO)
             }
             _ => Class::UNHINDERED,
         }
