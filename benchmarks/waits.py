@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
-"""Holds the waiting that a job estimates against the exact replay of the same run, and times the replay.
+"""Holds the waiting that a job estimates against the exact replay of the same run, and times both.
 
-Build first with `cargo build --release`, and leave the machine idle. It needs Debian's lammps, gromacs and hpcc.
+Build first with `cargo build --release`, and leave the machine idle. It needs Debian's lammps, gromacs, hpcc and
+linux-perf.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,17 +17,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from overhead import BALANCE_INPUT, HERE, LAUNCH_VARIABLES, RELEASE
+from overhead import BALANCE_INPUT, HERE, LAUNCH_VARIABLES, RELEASE, compile_program
 
 PROGRAMS = HERE.parent / "mpi-tests"
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 PATTERNS = {"chain 150": 2, "halo 100": 2, "turns 250": 2, "meeting 250": 2, "ring 100 sleep": 5, "farm 200 sleep": 3}
-PATTERNS["starved 200"] = 3
+PATTERNS |= {"starved 200": 3, "chatter 1500000": 2}
 MOST_SHARE_OF_WAITING = 0.1
 MOST_SHARE_OF_WALL = 0.01
 # A rank stands out if it causes this many times as much waiting as the next.
 STANDS_OUT = 1.5
 LEAST_EVENTS_A_SECOND = 5e6
+MOST_NANOS_A_CALL = 2.0
+SAMPLES_A_SECOND = 10_000
 
 
 def quietly(directory: Path, *words: str | Path) -> bytes:
@@ -71,9 +75,23 @@ def agrees(name: str, report: dict[str, Any]) -> bool:
     return waits["method"] == "exact" and is_near and is_same_cause
 
 
+def is_cheap(directory: Path, case: str) -> bool:
+    """A nanosecond is lost in the noise of wall times, so it is taken from the samples in the analysis's own code."""
+    shutil.rmtree(directory / "run", ignore_errors=True)
+    perf = ["perf", "record", "--quiet", "--event", "cpu-clock:u", "--freq", str(SAMPLES_A_SECOND)]
+    program = compile_program("mpicc.openmpi", "calls.c", directory)
+    quietly(directory, *perf, "env", f"LD_PRELOAD={RELEASE}/librankfold.so", "RANKFOLD_OUTPUT=run", program, case, "60")
+    table = quietly(directory, "perf", "report", "--stdio", "--show-nr-samples", "--sort", "symbol").decode()
+    samples = sum(map(int, re.findall(r"(?m)^\s*[\d.]+%\s+(\d+)\s.*waits", table)))
+    calls: int = json.loads(quietly(directory, RELEASE / "rankfold", "report", "--json", "run"))["trace"]["events_seen"]
+    nanos = samples / SAMPLES_A_SECOND * 1e9 / calls
+    print(f"{case:16} {nanos:.1f} ns a call")
+    return 0 < nanos <= MOST_NANOS_A_CALL
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help="such as LAMMPS or chain; all by default")
+    parser.add_argument("cases", nargs="*", help="such as LAMMPS, chain or cost; all by default")
     wanted = parser.parse_args().cases
     is_met = True
     print(f"{'':16} waiting  off by, of it  of wall  causes most")
@@ -87,6 +105,8 @@ def main() -> None:
                 rate = report["trace"]["events_kept"] / seconds
                 print(f"  the whole report, with its replay, read {rate / 1e6:.1f} million events a second")
                 is_met &= rate >= LEAST_EVENTS_A_SECOND
+        for case in ("send", "allreduce", "exchange", "new-tags") if not wanted or "cost" in wanted else ():
+            is_met &= is_cheap(Path(directory), case)
     sys.exit(0 if is_met else "a target is missed")
 
 

@@ -5,6 +5,9 @@ use crate::definitions::{Communicator, RankRun};
 use rankfold_reducer::calls::{Activity, CallInfo, Role};
 use rankfold_reducer::waits::mix;
 
+/// The tags between two ranks share this many lanes. It is prime, so that tags in round steps spread over all.
+pub const LANES: u32 = 61;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Effect {
     /// It has nobody to wait for.
@@ -31,6 +34,22 @@ pub enum Effect {
     Abandoned,
 }
 
+impl Effect {
+    pub fn may_wait(self) -> bool {
+        matches!(self, Self::Send | Self::Receive | Self::Probe | Self::Collective | Self::Complete)
+    }
+
+    pub fn posts(self) -> bool {
+        matches!(self, Self::PostSend | Self::PostReceive | Self::PostBoth | Self::PostCollective)
+    }
+
+    /// Whether it is the moment at which a rank counts a message or collective.
+    pub fn takes_number(self) -> bool {
+        let is_counted = matches!(self, Self::Send | Self::Receive | Self::ReceiveDone | Self::Collective);
+        is_counted || self.posts() && self != Self::PostReceive
+    }
+}
+
 /// What is known of a call from its name.
 #[derive(Clone, Copy, Debug)]
 pub struct Manner {
@@ -42,6 +61,8 @@ pub struct Manner {
     is_all_to_all: bool,
     is_barrier: bool,
     pub is_from_root: bool,
+    /// No later probe finds the message that this one has found.
+    pub takes_message: bool,
 }
 
 impl Manner {
@@ -63,6 +84,7 @@ impl Manner {
                 "Dist_graph_create_adjacent",
             ]),
             is_all_to_all: is_among(&["Allreduce", "Allgather", "Alltoall", "Reduce_scatter_block"]),
+            takes_message: is_among(&["Mprobe", "Improbe"]),
             is_barrier: is_among(&["Barrier"]),
             is_from_root: is_among(&["Bcast", "Ibcast", "Scatter", "Iscatter", "Scatterv", "Iscatterv"]),
         }

@@ -44,6 +44,51 @@ static void polled(void) {
     for (int is_done = 0; !is_done;) MPI_Test(&request, &is_done, statuses); /* @polled */
 }
 
+/* Work comes between the test and the wait. */
+static void tested_once(void) {
+    MPI_Irecv(&value, 1, MPI_INT, 1, 0, WORLD, &request);
+    MPI_Test(&request, &(int){0}, statuses);
+    work(0.001);
+    ready[sum] = seconds_now();
+    MPI_Wait(&request, statuses); /* @tested_once */
+}
+
+static void send_again(void) {
+    send();
+    work(0.003);
+    ready[sum] = seconds_now();
+    send();
+}
+
+static void taken_twice(void) {
+    MPI_Message messages[2];
+    MPI_Mprobe(1, 0, WORLD, &messages[0], statuses);
+    ready[sum] = seconds_now();
+    MPI_Mprobe(1, 0, WORLD, &messages[1], statuses); /* @taken_twice */
+    for (int nth = 0; nth < 2; nth++) MPI_Mrecv(&value, 1, MPI_INT, &messages[nth], statuses);
+}
+
+/* The numbers of the messages must hold through a burst that is only counted. */
+static void burst(void) {
+    for (int nth = 0; nth < 1500; nth++) {
+        MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+        MPI_Send(&rank, 1, MPI_INT, 1 - rank, 0, WORLD);
+        MPI_Wait(&request, statuses);
+    }
+    if (rank == 1) work(0.003);
+    ready[sum] = seconds_now();
+}
+
+static void send_after_burst(void) {
+    burst();
+    send();
+}
+
+static void after_burst(void) {
+    burst();
+    MPI_Recv(&value, 1, MPI_INT, 1, 0, WORLD, statuses); /* @after_burst */
+}
+
 /* The message that was sent first is received last. */
 static void send_two(void) {
     MPI_Send(&value, 1, MPI_INT, 0, 1, WORLD);
@@ -142,6 +187,9 @@ int main(int argc, char **argv) {
     RUN(wildcard, send);
     RUN(probed, send);
     RUN(polled, send);
+    RUN(tested_once, send);
+    RUN(taken_twice, send_again);
+    RUN(after_burst, send_after_burst);
     RUN(reordered, send_two);
     RUN(cancelled, send_when_asked);
     RUN(heavy, send_large);

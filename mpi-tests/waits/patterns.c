@@ -95,6 +95,9 @@ int main(int argc, char **argv) {
         if (IS("served")) write_through_rank_one();
         if (IS("coupled")) couple();
         if (IS("halo")) solve(0.004), pass_round(48 << 20);
+        if (IS("chatter")) pass_round(8);
+        if (IS("unready") && step % 2 == rank) solve(0.01), MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, statuses);
+        if (IS("unready") && step % 2 != rank) MPI_Ssend(&value, 1, MPI_INT, 1 - rank, 0, WORLD);
         if (IS("ring")) solve(rank == 2 ? 0.02 : 0.008), pass_round(8);
         if (IS("turns") || IS("meeting")) {
             if (step % size == rank) refine(0.006);

@@ -47,7 +47,8 @@ impl Ring {
                     }
                 };
                 let (time, draw) = (time.seconds() as f32, mix([rank.0, step]));
-                let waiter = Waiter { stamp: stamp(start), span: time, time, class, bytes: 8.0, parts: 1, draw };
+                let waiter =
+                    Waiter { stamp: stamp(start), span: time, time, polled: 0.0, class, bytes: 8.0, parts: 1, draw };
                 waits.instances.push(Instance { waiter: Some(waiter), shortest: time, ..instance(rank.0) });
                 let arrival = Arrival { stamp: stamp(start + waiting), ranks: 1 };
                 arrivals.push(Instance { arrival: Some(arrival), ..instance((rank.0 + 1) % self.ranks) });

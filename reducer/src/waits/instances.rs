@@ -64,9 +64,10 @@ pub struct Arrival {
 pub struct Waiter {
     /// Of its first poll, if there were any.
     pub stamp: Stamp,
-    /// The seconds from then to its end, and those of them that it spent in MPI.
+    /// The seconds from then to its end, those of them that it spent in MPI, and those of them in its polls.
     pub span: f32,
     pub time: f32,
+    pub polled: f32,
     pub class: Class,
     pub bytes: f32,
     /// How many instances the call completed.
@@ -93,7 +94,7 @@ pub struct Instance {
 
 wire_fields!(Stamp { rank, call, site, time, origin, error, work, spot });
 wire_fields!(Arrival { stamp, ranks });
-wire_fields!(Waiter { stamp, span, time, class, bytes, parts, draw });
+wire_fields!(Waiter { stamp, span, time, polled, class, bytes, parts, draw });
 wire_fields!(Instance { key, priority, reason, expected, synchronises, shortest, arrival, waiter });
 
 macro_rules! optional {

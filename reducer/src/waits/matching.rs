@@ -1,8 +1,8 @@
 //! Works out how long each sampled call waited, and for whom, once its instances have reached the root.
 
 use super::instances::{Instance, Instances, Reason, Stamp, Waiter};
-use super::own_delay;
 use super::sums::{LARGE_BYTES, Link, WindowWaits};
+use super::{own_delay, waiting_shares};
 use crate::layout::Layout;
 use crate::spots::{Spot, Spots};
 use std::collections::BTreeMap;
@@ -37,10 +37,14 @@ fn match_part(instance: &Instance, layout: &Layout) -> Option<MatchedCall> {
     let waited = if TRUSTED * error > span {
         instance.synchronises.then(|| f64::from(waiter.time - instance.shortest))?
     } else if lateness > span + error {
-        // A send or a collective may end before its partner comes. A receive cannot.
-        (instance.reason != Reason::LateSender).then_some(0.0)?
+        // A send may end before its partner comes, and a receive cannot. A long collective that does may have waited
+        // for some other member, unless it has a second instance for its root.
+        let is_clear = waiter.class.length == 0 || waiter.parts > 1;
+        (instance.reason == Reason::LateReceiver || instance.reason == Reason::Collective && is_clear).then_some(0.0)?
     } else {
-        lateness.clamp(0.0, span) / span.max(f64::MIN_POSITIVE) * f64::from(waiter.time)
+        let (polled, own) = (f64::from(waiter.polled), f64::from(waiter.time - waiter.polled));
+        let [of_polls, of_call] = waiting_shares(lateness, span - own, own);
+        of_polls * polled + of_call * own
     };
     let known = (f64::from(arrival.ranks) / f64::from(instance.expected.max(1))).min(1.0);
     Some(MatchedCall { waiter, waited: waited.max(0.0), known, late, reason: instance.reason })
@@ -70,7 +74,8 @@ pub(super) fn describe(calls: &[MatchedCall], layout: &Layout) -> WindowWaits {
     let (mut waits, mut links, mut spots) = (WindowWaits::default(), BTreeMap::new(), [Vec::new(), Vec::new()]);
     for MatchedCall { waiter, waited, known, late, reason } in calls {
         let (start, time) = (&waiter.stamp, f64::from(waiter.time));
-        if *known == 1.0 && !waiter.class.is_polled {
+        // What moves between polls that are far apart takes no MPI time.
+        if *known == 1.0 && waiter.time >= waiter.span / 2.0 {
             let is_within =
                 if *reason == Reason::Collective { layout.nodes.len() <= 1 } else { is_same_node(layout, start, late) };
             let is_large = waiter.bytes >= LARGE_BYTES as f32;

@@ -25,6 +25,12 @@ pub fn own_delay(waited: f64, late_work: f64, waiter_work: f64) -> f64 {
     if more >= JITTER * late_work || more >= waited / 2.0 { more.clamp(0.0, waited.max(0.0)) } else { 0.0 }
 }
 
+/// The shares of a call's polls, and of the call itself, that come before a partner who is so late after the first poll.
+pub fn waiting_shares(lateness: f64, polling: f64, call: f64) -> [f64; 2] {
+    [(lateness, polling), (lateness - polling, call)]
+        .map(|(part, whole)| if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 })
+}
+
 /// The same on every rank and in every build.
 pub fn mix(words: impl IntoIterator<Item = u32>) -> u32 {
     let step = |state: u64, word| {

@@ -5,6 +5,7 @@ use super::cost::{CostliestRanks, Slack, is_worth_saying};
 use super::spans::Spans;
 use crate::model::{Finding, FindingKind};
 use crate::text::{bytes, count, seconds};
+use crate::wait_states::roles::servers;
 use rankfold_archive::digest::{FLOOD_ACTIVITIES, LEAST_MESSAGE_SHARE};
 
 /// A verb and a noun for each of [`FLOOD_ACTIVITIES`].
@@ -42,7 +43,10 @@ fn flood(
 
 pub(super) fn polls(context: &mut Context, spans: &Spans, slack: &Slack) -> Option<Finding> {
     let costliest = CostliestRanks::among(&context.digest.costs.polls)?;
-    if !is_worth_saying(costliest.seconds, LEAST_MESSAGE_SHARE, context.report.wall_seconds) {
+    let servers = servers(&context.report.roles);
+    if costliest.ranks.iter().all(|rank| servers.contains(rank))
+        || !is_worth_saying(costliest.seconds, LEAST_MESSAGE_SHARE, context.report.wall_seconds)
+    {
         return None;
     }
     let saved = slack.limit(costliest.seconds);

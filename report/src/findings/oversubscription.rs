@@ -6,7 +6,7 @@ use crate::model::{Finding, FindingKind};
 use crate::rank_set::RankSet;
 use crate::text::{counted, percent};
 use rankfold_archive::digest::{BindingRow, LEAST_WAITING_SHARE};
-use rankfold_reducer::usage::CpuSet;
+use rankfold_reducer::usage::{CpuSet, Figure};
 
 /// So many threads must be waiting in the mean, or the crowd was not there at one time.
 const LEAST_WAITING: f64 = 0.3;
@@ -35,6 +35,16 @@ enum Room {
     Quota(f64),
 }
 
+/// Ranks lose nothing by sharing processors while they wait for a late partner. `None` if other threads may be held up.
+fn held_up(context: &Context, crowds: &[Crowd]) -> Option<f64> {
+    let report = context.report;
+    let is_plain = crowds.iter().all(|crowd| crowd.threads < 1.5 && matches!(crowd.room, Room::Processors(_)));
+    let waits = report.waits.as_ref().filter(|_| is_plain)?;
+    let in_io: f64 = report.timeline.iter().map(|window| window.mean_io_seconds).sum();
+    let outside_mpi = context.mean_rank.usage.number(Figure::ComputeRunqueue)? + in_io;
+    Some(outside_mpi * f64::from(report.ranks) + waits.transfer_seconds + waits.unsplit_seconds)
+}
+
 pub(super) fn finding(context: &Context) -> Option<Finding> {
     let is_short = |row: &BindingRow| row.waiting.seconds() >= LEAST_WAITING_SHARE * (row.until - row.since).seconds();
     let nodes = rows_by_node(context, |row| is_busy(row) && is_short(row));
@@ -45,6 +55,7 @@ pub(super) fn finding(context: &Context) -> Option<Finding> {
     let wall = context.report.wall_seconds;
     let unhindered = context.digest.placements.bindings.iter().map(|row| row.unhindered).max()?.seconds();
     let saving = (wall - unhindered).min(span.1 - span.0);
+    let saving = held_up(context, &crowds).map_or(saving, |most| saving.min(most));
     if saving < LEAST_SECONDS.max(LEAST_SHARE * wall) {
         return None;
     }

@@ -3,6 +3,8 @@
 pub(super) fn demangled(name: &str) -> String {
     match name.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
         Some((fortran_module, procedure)) => format!("{fortran_module}::{procedure}"),
+        // A short plain name, such as `f`, is also the mangled name of a type.
+        None if !name.starts_with('_') => name.to_owned(),
         None => addr2line::demangle_auto(name.into(), None).into_owned(),
     }
 }
@@ -44,6 +46,7 @@ mod tests {
 
     #[test]
     fn names_are_demangled_and_shortened() {
+        assert_eq!(demangled("f"), "f");
         assert_eq!(demangled("__solver_MOD_step"), "solver::step");
         assert_eq!(demangled("_ZNK4Grid4swapEiPFviE"), "Grid::swap(int, void (*)(int)) const");
         assert_eq!(without_parameters("Grid::swap(int, void (*)(int)) const"), "Grid::swap");

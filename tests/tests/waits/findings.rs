@@ -32,6 +32,20 @@ fn ranks_that_work_one_after_the_other_are_a_serialisation() {
 }
 
 #[test]
+fn a_chain_that_shares_processors_is_not_told_to_get_more() {
+    let Some(mpi) = Mpi::open_mpi() else { return };
+    let (_, report) = first_finding(mpi, 4, "chain 40 sleep", "serialisation");
+    assert_eq!(report["findings"][0]["kind"], "serialisation", "{:#}", report["findings"]);
+}
+
+#[test]
+fn senders_that_wait_for_their_receivers_are_no_chain() {
+    let Some(mpi) = Mpi::any() else { return };
+    let (finding, _) = first_finding(mpi, 2, "unready 120", "late_sender");
+    assert!(finding["text"].as_str().unwrap().contains("receive late, in MPI_Recv"), "{finding:#}");
+}
+
+#[test]
 fn large_messages_are_limited_by_the_bandwidth_that_they_reached() {
     for mpi in Mpi::all() {
         let (finding, report) = first_finding(mpi, 2, "halo 60", "transfer");

@@ -20,7 +20,15 @@ fn every_way_to_wait_has_the_time_that_the_program_measures() {
             report["sites"].as_array().unwrap().iter().find(|site| site["site"] == label).unwrap().clone()
         };
         let messages = "blocking nonblocking restarted wildcard probed reordered cancelled heavy synchronous unmatched";
-        for name in messages.split(' ').chain(["all", "to_root", "from_root", "deferred"]) {
+        for name in messages.split(' ').chain([
+            "tested_once",
+            "taken_twice",
+            "after_burst",
+            "all",
+            "to_root",
+            "from_root",
+            "deferred",
+        ]) {
             println!("{name}, {method}");
             let (waited, site) = (job.printed(name)[0], site(name));
             // An estimate takes a rare stall of the machine for waiting.

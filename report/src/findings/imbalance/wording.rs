@@ -80,7 +80,11 @@ impl Imbalance {
 
     /// The functions that hold the excess, the sentences that name them, and the stacks of both sides.
     pub fn functions(&self, context: &mut Context, what: &str) -> Functions {
-        self.functions_by(Cause::Unknown, context, what)
+        self.functions_by(
+            if self.contrast.knows(Figure::ComputeCpu) { Cause::Work } else { Cause::Unknown },
+            context,
+            what,
+        )
     }
 
     fn functions_by(&self, cause: Cause, context: &mut Context, what: &str) -> Functions {

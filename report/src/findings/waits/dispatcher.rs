@@ -8,6 +8,7 @@ use crate::rank_set::RankSet;
 use crate::ratio;
 use crate::text::percent;
 use crate::wait_states::roles::servers;
+use rankfold_archive::digest::WaitRow;
 use rankfold_reducer::calls::Activity;
 
 /// A dispatcher that waits for more than this share of its time keeps up.
@@ -43,9 +44,10 @@ pub(super) fn finding(
     let ranks = report.roles.iter().find(|role| role.role == RoleKind::Dispatcher)?.ranks.clone();
     let (mut its_waiting, mut their_waiting) = (0.0, 0.0);
     for row in digest.ranks.iter() {
-        let (waiting, time) = (row.waits?.waiting, row.profile.time);
+        let (WaitRow { waiting, transfer, .. }, time) = (row.waits?, row.profile.time);
         match ranks.contains(row.rank.0) {
-            true => its_waiting += waiting.seconds() / ranks.len() as f64,
+            // MPI time that was not split may all be idle.
+            true => its_waiting += (time.mpi() - transfer).seconds() / ranks.len() as f64,
             false => their_waiting += waiting.min(time.of(Activity::PointToPoint)).seconds(),
         }
     }

@@ -32,7 +32,11 @@ pub(super) fn findings(
     }
     let [in_messages, at_collectives] = evidence.delays.each_ref().map(|delays| delays.ranks.total());
     let findings: Vec<_> = if evidence.from_delays < evidence.waiting.seconds / 2.0 {
-        Vec::from_iter(serialisation(evidence, context, seconds))
+        // A sender needs nothing from its receiver, so their order is no chain.
+        Vec::from_iter(match evidence.receivers.ranks.total() > 0.75 * evidence.waits.total() {
+            true => delay(evidence, &evidence.receivers, FindingKind::LateSender, context, seconds),
+            false => serialisation(evidence, context, seconds),
+        })
     } else {
         let mut parts = [in_messages, at_collectives].map(|part| seconds * part / (in_messages + at_collectives));
         if !parts.iter().all(|part| is_worth_saying(*part, context)) {
@@ -98,7 +102,7 @@ fn delay(
     let mut sentences = vec![
         format!("{subject} {}, {}.", context.place_in_function(late_for), context.when(span)),
         format!(
-            "The others wait {waits_there}, because the work is uneven within each step, although it evens out over a window."
+            "The others wait {waits_there}, because the work is uneven within each step. Sums over a window hide that."
         ),
     ];
     let (functions, named) = with_functions(evidence, context, "the delay");

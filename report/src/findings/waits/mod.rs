@@ -13,7 +13,7 @@ use super::imbalance::Imbalance;
 use crate::model::Finding;
 use rankfold_reducer::calls::{CallId, Site};
 use rankfold_reducer::decided::DecidedWindow;
-use rankfold_reducer::waits::{Reason, Transfers, WindowWaits};
+use rankfold_reducer::waits::{Link, Reason, Transfers, WindowWaits};
 use std::collections::BTreeMap;
 
 /// A window counts if this share of it is lost.
@@ -59,6 +59,15 @@ struct Delays {
     of_receivers: f64,
 }
 
+impl Delays {
+    fn add(&mut self, link: &Link, seconds: f64) {
+        self.ranks.add(link.late.0, seconds);
+        self.waits.add((link.call, link.site), seconds);
+        self.arrivals.add((link.late_call, link.late_site), seconds);
+        self.of_receivers += if link.reason == Reason::LateReceiver { seconds } else { 0.0 };
+    }
+}
+
 /// The windows in which something is lost.
 #[derive(Clone, Copy, Default)]
 struct Loss {
@@ -85,6 +94,8 @@ pub(super) struct WaitEvidence {
     from_delays: f64,
     /// In messages, and at collectives.
     delays: [Delays; 2],
+    /// All waits for a receiver, with whomever they began.
+    receivers: Delays,
     waits: Tally<Place>,
     spots: SpotContrast,
     /// Of the rank that waits least.
@@ -118,11 +129,10 @@ impl WaitEvidence {
             let is_collective = link.reason == Reason::Collective;
             explained += delay * if is_collective { 1 } else { (ranks - 1).min(MOST_REACH) } as f64;
             self.waits.add((link.call, link.site), waited * seconds);
-            let delays = &mut self.delays[usize::from(is_collective)];
-            delays.ranks.add(link.late.0, delay * seconds);
-            delays.waits.add((link.call, link.site), delay * seconds);
-            delays.arrivals.add((link.late_call, link.late_site), delay * seconds);
-            delays.of_receivers += if link.reason == Reason::LateReceiver { delay * seconds } else { 0.0 };
+            self.delays[usize::from(is_collective)].add(link, delay * seconds);
+            if link.reason == Reason::LateReceiver {
+                self.receivers.add(link, waited * seconds);
+            }
         }
         explained
     }

@@ -57,7 +57,7 @@ pub(super) fn finding(evidence: &WaitEvidence, context: &mut Context, slack: &mu
         None => (0..report.ranks).collect(),
     };
     let place = digest.sites.iter().max_by_key(|(_, site)| site.transfer).map(|(place, _)| *place);
-    let mostly = place.map(|place| format!(", mostly in {}", context.place_in_function(place)));
+    let mostly = place.map(|place| format!(", most of all in {}", context.place_in_function(place)));
     let (limit, cause, advice) = match is_large {
         true => (
             Limit::Bandwidth,

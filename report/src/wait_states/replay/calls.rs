@@ -48,6 +48,8 @@ struct RankState {
     /// By the communicator's number.
     teams: FxHashMap<u32, Team>,
     requests: FxHashMap<u32, Request>,
+    /// When it last posted a receive for any source or tag.
+    wildcard: Option<Moment>,
     /// In order of their first events.
     threads: Vec<(u32, ThreadState)>,
 }
@@ -197,10 +199,14 @@ impl<'a> Replay<'a> {
         let part = match effect {
             Effect::Send => post(Side::Sender, at).map(message(Side::Sender)),
             Effect::Receive => post(Side::Receiver, at).map(message(Side::Receiver)),
-            Effect::Probe => envelope(Side::Receiver).map(|envelope| Part::Probed(messages.probe(envelope))),
+            Effect::Probe => {
+                envelope(Side::Receiver).map(|envelope| Part::Probed(messages.probe(envelope, manner.takes_message)))
+            }
             Effect::PostSend => return begin(post(Side::Sender, at).map(Request::Send)),
             Effect::PostReceive => {
-                return begin(Some(post(Side::Receiver, at).map_or(Request::AnyReceive(at), Request::Receive)));
+                let ticket = post(Side::Receiver, at);
+                rank.wildcard = if ticket.is_none() { Some(at) } else { rank.wildcard };
+                return begin(Some(ticket.map_or(Request::AnyReceive(at), Request::Receive)));
             }
             Effect::PostBoth => {
                 post(Side::Sender, at).map(|ticket| messages.partner(ticket, Side::Sender, true));
@@ -256,13 +262,16 @@ impl<'a> Replay<'a> {
 
     fn end(&mut self, position: usize) {
         let call = &self.calls[position];
-        let time = call.times.iter().fold(0, |sum: i64, (_, time)| sum.saturating_add(*time));
         let ended = Moment { time: call.end, inside: call.at.inside.wrapping_add(call.times[0].1), ..call.at };
         let (mut latest, mut is_unknown) = (None::<(Arrival, Reason, i64)>, call.is_unknown);
         for &(part, work) in &call.parts {
             let (arrival, reason) = match part {
                 Part::Message(ticket, Side::Sender) => {
-                    let arrival = self.messages.partner(ticket, Side::Sender, true);
+                    // A wildcard that was posted meanwhile is matched only when its own wait begins.
+                    let wildcard =
+                        self.ranks.get(self.messages.receiver(ticket) as usize).and_then(|rank| rank.wildcard);
+                    let wildcard = wildcard.map(|at| Arrival { at, since: call.start, work: 0 });
+                    let arrival = self.messages.partner(ticket, Side::Sender, true).or(wildcard);
                     (arrival.filter(|arrival| arrival.at.time <= call.end), Reason::LateReceiver)
                 }
                 Part::Message(ticket, _) => (self.messages.partner(ticket, Side::Receiver, true), Reason::LateSender),
@@ -305,8 +314,7 @@ impl<'a> Replay<'a> {
             _ if is_unknown => {}
             Some((arrival, ..)) if is_too_short(&arrival) => {}
             Some((arrival, reason, work)) => {
-                let share = arrival.at.time.saturating_sub(call.start).min(span).max(0) as f64 / span.max(1) as f64;
-                self.sums.add_wait(&Wait { start: call.start, ended, time, share, work, arrival, reason }, &call.times);
+                self.sums.add_wait(&Wait { start: call.start, ended, work, arrival, reason }, &call.times);
             }
             None => call.times.iter().for_each(|(place, time)| self.sums.add_transfer(call.at.rank, *place, *time)),
         }

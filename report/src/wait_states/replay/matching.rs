@@ -1,11 +1,11 @@
 //! Pairs each send with its receive, and gathers the members of each collective.
 
-use rankfold_archive::communication::Team;
+use rankfold_archive::communication::{LANES, Team};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
-/// Tags share this many lanes for each pair of ranks, as in the library.
-const LANES: u32 = 16;
+/// Further pairs of ranks share the first lane, which blurs only who is blamed.
+const MOST_LANES: usize = 1 << 19;
 /// Channels that hold no message are forgotten once there are so many.
 const MANY_CHANNELS: usize = 1 << 14;
 
@@ -99,6 +99,9 @@ struct Channel {
     messages: Queue<Message>,
     /// By side.
     posted: [u64; 2],
+    /// How many messages probes have taken, with those that were received before.
+    taken: u64,
+    receiver: u32,
     lane: usize,
 }
 
@@ -132,13 +135,16 @@ impl Messages {
             self.next_sweep = 2 * self.positions.len();
         }
         let key = (envelope.sender, envelope.receiver, envelope.team.wrapping_add(envelope.tag as u32) % LANES);
-        let lane = *self.lane_positions.entry(key).or_insert(self.lanes.len());
+        let lane = match self.lanes.len() {
+            MOST_LANES => self.lane_positions.get(&key).copied().unwrap_or(0),
+            next => *self.lane_positions.entry(key).or_insert(next),
+        };
         self.lanes.resize(self.lane_positions.len(), Default::default());
         let position = self.free.pop().unwrap_or_else(|| {
             self.channels.push(Channel::default());
             self.channels.len() as u32 - 1
         });
-        self.channels[position as usize] = Channel { lane, ..Channel::default() };
+        self.channels[position as usize] = Channel { lane, receiver: envelope.receiver, ..Channel::default() };
         self.positions.insert(envelope, position);
         position
     }
@@ -155,13 +161,18 @@ impl Messages {
         Ticket { queue, number }
     }
 
-    /// The message that the next receive will get.
-    pub fn probe(&mut self, envelope: Envelope) -> Ticket {
+    /// The message that the next receive will get, unless a probe has taken that.
+    pub fn probe(&mut self, envelope: Envelope, takes_it: bool) -> Ticket {
         let queue = self.channel(envelope);
         let channel = &mut self.channels[queue as usize];
-        let number = channel.posted[Side::Receiver as usize];
+        let number = channel.posted[Side::Receiver as usize].max(channel.taken);
+        channel.taken = number + u64::from(takes_it);
         channel.messages.get_or_add(number, &mut self.held);
         Ticket { queue, number }
+    }
+
+    pub fn receiver(&self, ticket: Ticket) -> u32 {
+        self.channels[ticket.queue as usize].receiver
     }
 
     /// A receive that is cancelled has matched nothing, nor has any that was posted after it.

@@ -58,8 +58,12 @@ pub(super) fn of(run: &Run, report: &Report, symbols: &mut Symbols) -> Replayed 
     let cut = RankSet::of_unordered(cut);
     let caveats = [
         (!report.complete).then(|| "The run is incomplete, so the replay ends where its events do.".to_owned()),
-        (!cut.is_empty())
-            .then(|| format!("Events of {} are missing, and later calls with them are not split.", cut.phrase())),
+        (!cut.is_empty()).then(|| {
+            format!(
+                "Events of {} are missing, so waiting for them may be missing or counted as transfer.",
+                cut.phrase()
+            )
+        }),
         (cut.is_empty() && report.trace.events_lost > 0).then(|| "The trace has lost events.".to_owned()),
         is_full.then(|| "The replay stopped early, because too many messages had no partner yet.".to_owned()),
     ];

@@ -9,7 +9,7 @@ use crate::wait_states::SiteSplits;
 use rankfold_archive::Run;
 use rankfold_reducer::calls::{CallId, Site};
 use rankfold_reducer::units::Nanos;
-use rankfold_reducer::waits::Reason;
+use rankfold_reducer::waits::{Reason, waiting_shares};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -38,9 +38,6 @@ pub struct Replayed {
 pub struct Wait {
     pub start: i64,
     pub ended: Moment,
-    /// Its time in MPI, and the share of that which came before the partner.
-    pub time: i64,
-    pub share: f64,
     /// The thread's work before it.
     pub work: i64,
     pub arrival: Arrival,
@@ -76,20 +73,25 @@ impl Sums {
         self.add(rank, place, Nanos::ZERO, Nanos(time));
     }
 
+    /// `times` are the call's own, then those of its polls.
     pub fn add_wait(&mut self, wait: &Wait, times: &[((CallId, Site), i64)]) {
         let Wait { start, ended, reason, arrival: Arrival { at: late, .. }, .. } = *wait;
-        let waiting_in = |time: i64| Nanos((time as f64 * wait.share) as i64);
-        times
-            .iter()
-            .for_each(|&(place, time)| self.add(ended.rank, place, waiting_in(time), Nanos(time) - waiting_in(time)));
-        let (waited, length) = (waiting_in(wait.time), ended.time.saturating_sub(start));
+        let (own, length) = (times[0].1, ended.time.saturating_sub(start));
+        let shares =
+            waiting_shares(late.time.saturating_sub(start) as f64, length.saturating_sub(own) as f64, own as f64);
+        let (mut waited, mut time) = (Nanos::ZERO, Nanos::ZERO);
+        for (nth, &(place, part)) in times.iter().enumerate() {
+            let waiting = Nanos((part as f64 * shares[usize::from(nth == 0)]) as i64);
+            self.add(ended.rank, place, waiting, Nanos(part) - waiting);
+            (waited, time) = (waited + waiting, time + Nanos(part));
+        }
         if waited > Nanos::ZERO {
             self.reasons[reason as usize] += waited;
             *self.pairs.entry((ended.rank, late.rank)).or_default() += waited;
             self.origins.add(ended.rank, ended.time, waited.0 as f64, wait.work, &wait.arrival);
             // A thread that computes between its polls is not held up.
-            if wait.time >= length / 2 {
-                self.path.add(ended, (Nanos(wait.time) - waited).0, late);
+            if shares[1] > 0.0 || time.0 >= length / 2 {
+                self.path.add(ended, (time - waited).0, late);
             }
         }
         // A send that did not wait is shown at its receive.
@@ -100,6 +102,9 @@ impl Sums {
                 self.longest.pop();
             }
             let (Moment { rank, thread, .. }, partner, partner_thread) = (ended, late.rank, late.thread);
+            // Polls that are far apart are not drawn as one wait.
+            let length = if time.0 >= length / 2 { length } else { own };
+            let start = ended.time.saturating_sub(length);
             self.longest.push(Reverse(MatchedCall {
                 length,
                 start,

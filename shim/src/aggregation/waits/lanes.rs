@@ -4,12 +4,11 @@
 //! out of order, their tags differ, and they are not taken for each other.
 
 use crate::clock::Instant;
-use rankfold_archive::communication::Team;
+use rankfold_archive::communication::{LANES, Team};
 use rankfold_reducer::calls::CallId;
 use rustc_hash::FxHashMap;
 
 const MOST_LANES: usize = 4096;
-const LANES_A_PEER: u32 = 16;
 /// Further requests are not followed.
 const MOST_REQUESTS: usize = 4096;
 /// 2^32 over the golden ratio. Its multiples fall evenly, whatever period the program has.
@@ -26,13 +25,15 @@ pub enum LaneKey {
 
 impl LaneKey {
     pub fn number(team: Team, tag: i32) -> u32 {
-        team.id.wrapping_add(tag as u32) % LANES_A_PEER
+        team.id.wrapping_add(tag as u32) % LANES
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Lane {
     count: u64,
+    /// The count once the messages that probes have taken are received.
+    taken: u64,
     thread: u32,
     /// When it was last used, and the thread's time outside MPI by then.
     used: i64,
@@ -53,15 +54,27 @@ pub struct Turn {
 impl Lane {
     #[inline(always)]
     pub fn take_turn(&mut self, now: i64, outside: i64, bytes: u64) -> Turn {
-        let turn = self.next_turn(now, outside, bytes);
-        (self.count, self.used, self.outside) = (self.count + 1, now, outside);
+        let turn = self.turn(self.count, now, outside, bytes);
+        self.pass(1, now, outside);
         turn
     }
 
     #[inline(always)]
-    pub fn next_turn(&self, now: i64, outside: i64, bytes: u64) -> Turn {
+    pub fn pass(&mut self, turns: u64, now: i64, outside: i64) {
+        (self.count, self.used, self.outside) = (self.count + turns, now, outside);
+    }
+
+    /// The turn of the first message that no probe has taken.
+    pub fn probe(&mut self, now: i64, outside: i64, takes_it: bool) -> Turn {
+        let earlier = self.count.max(self.taken);
+        self.taken = earlier + u64::from(takes_it);
+        self.turn(earlier, now, outside, 0)
+    }
+
+    #[inline(always)]
+    fn turn(&self, earlier: u64, now: i64, outside: i64, bytes: u64) -> Turn {
         Turn {
-            draw: (self.count as u32).wrapping_add(1).wrapping_mul(STRIDE),
+            draw: (earlier as u32).wrapping_add(1).wrapping_mul(STRIDE),
             weight: now.wrapping_sub(self.used).wrapping_add((bytes / 2) as i64) as f32,
             since: self.used,
             work: outside.wrapping_sub(self.outside),
@@ -98,7 +111,7 @@ impl Lanes {
             Some(position) => *position,
             None if self.lanes.len() == MOST_LANES => return None,
             None => {
-                self.lanes.push(Lane { count: 0, thread, used: self.start.0, outside: self.start.0 });
+                self.lanes.push(Lane { count: 0, taken: 0, thread, used: self.start.0, outside: self.start.0 });
                 *self.positions.entry(key).or_insert(self.lanes.len() as u16 - 1)
             }
         };

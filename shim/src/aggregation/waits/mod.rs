@@ -6,8 +6,9 @@ mod lanes;
 mod open_window;
 mod scan;
 mod steps;
+mod thread;
 
-pub use scan::ThreadWaits;
+pub use thread::ThreadWaits;
 
 use super::Aggregation;
 use super::batch::Batch;
@@ -105,7 +106,7 @@ impl Aggregation {
         match batch {
             Some(batch) => {
                 known.teams.extend(self.definitions.teams_after(known.teams.len()));
-                thread.scan(batch, known, lanes, open);
+                scan::scan(thread, batch, known, lanes, open);
             }
             None => thread.end_part(open),
         }

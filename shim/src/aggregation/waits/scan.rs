@@ -1,332 +1,169 @@
-//! Follows one thread's rows: numbers its messages, picks some, and sums its calls by class.
+//! Reads a chunk's rows: one by one around those that may be part of a long wait, and in bulk between them.
 
-use super::lanes::{Lanes, Posted, Turn};
-use super::open_window::{OpenWindow, Picked};
-use super::steps::{Partners, Step};
-use super::{Known, seconds};
+use super::Known;
+use super::lanes::Lanes;
+use super::open_window::OpenWindow;
+use super::steps::Step;
+use super::thread::{Call, ThreadWaits};
 use crate::aggregation::batch::Batch;
-use crate::clock::Instant;
-use rankfold_archive::chunk::OVERFLOW;
+use rankfold_archive::chunk::{Kind, OVERFLOW, Row};
 use rankfold_archive::communication::Effect;
-use rankfold_reducer::calls::{CallId, Site};
 use rankfold_reducer::units::Nanos;
-use rankfold_reducer::waits::{Arrival, Class, ClassSum, Instance, Partner, Place, Reason, Stamp, Waiter, mix};
+use rankfold_reducer::waits::{Class, ClassSum, Partner, Place};
 
-/// Polls at further sites count at the last of these.
-const MOST_POLL_SITES: usize = 8;
-const TESTS: usize = 0;
-const PROBES: usize = 1;
+/// A lane with fewer uses in a chunk may have been waited for, however short and dense the calls around it.
+const RARE: u32 = 16;
+/// The rows that are followed on each side of a notable one, beyond two for each shape that starts a request.
+const CONTEXT: usize = 12;
+/// A bulk sum has the count above this bit, and the time below.
+const COUNT_SHIFT: u32 = 40;
 
-/// The latest call, whose details may still come.
-#[derive(Clone, Copy, Default)]
-struct Call {
-    start: i64,
-    time: i64,
-    /// The thread's time outside point-to-point and collective calls, when it began.
-    outside: i64,
-    /// Whether it must be looked at by itself.
-    is_notable: bool,
-    /// Whether it may have waited for a partner that cannot be matched.
-    is_unknown: bool,
-    parts: u32,
-    bytes_out: u64,
-    bytes_in: u64,
-    partners: Partners,
+struct Scan<'a> {
+    thread: &'a mut ThreadWaits,
+    lanes: &'a mut Lanes,
+    open: &'a mut OpenWindow,
+    rows: &'a [Row],
+    overflow: std::slice::Iter<'a, u64>,
+    /// By shape, then the last chunk's last call, then no call.
+    steps: Vec<Step>,
+    bulk: Vec<u64>,
+    call: Call,
+    of_call: usize,
+    cursor: i64,
 }
 
-/// Polls in vain at one site, since the last that found something.
-struct Polls {
-    call: CallId,
-    site: Site,
-    time: i64,
-    in_window: i64,
+pub(super) fn scan(thread: &mut ThreadWaits, batch: &Batch, known: &Known, lanes: &mut Lanes, open: &mut OpenWindow) {
+    let (chunk, mut steps) = (&batch.chunk, Vec::with_capacity(batch.entries.len() + 2));
+    let shapes = chunk.shapes.iter().zip(&batch.entries);
+    steps.extend(shapes.map(|(shape, entry)| Step::new(shape, entry.key.head(), thread.number, known, lanes)));
+    let limits = limits(batch, &steps, lanes);
+    let context = CONTEXT + 2 * steps.iter().filter(|step| step.effect.posts()).count();
+    // Going over to the bulk and back visits every shape.
+    let least_stretch = 2 * context + 2 * steps.len() + CONTEXT;
+    let (call, step) = thread.carried.take().unwrap_or_default();
+    let (call, of_call, bulk) = (Call { is_notable: true, ..call }, steps.len(), vec![0; steps.len()]);
+    steps.extend([step, Step::default()]);
+    let (rows, overflow, cursor) = (&chunk.rows[..], chunk.overflow.iter(), chunk.header.start.0);
+    let mut scan = Scan { thread, lanes, open, rows, overflow, steps, bulk, call, of_call, cursor };
+
+    let (mut position, may_skip) = (0, rows.len() >= least_stretch);
+    while position < rows.len() {
+        let is_notable = |[shape, gap, duration]: &Row| (gap | duration) >= limits[usize::from(*shape)];
+        let quiet = rows[position..].iter().position(|row| may_skip && is_notable(row));
+        let notable = quiet.map_or(rows.len(), |quiet| position + quiet);
+        if notable - position >= least_stretch {
+            position = scan.follow(position, position + context);
+            let is_call = |row: &usize| scan.steps[usize::from(rows[*row][0])].is_timed;
+            let end = (position..=notable - context).rev().find(is_call).unwrap_or(position);
+            scan.skip(position, end);
+            position = end;
+        }
+        position = scan.follow(position, (notable + 1).min(rows.len()));
+    }
+    scan.finish(batch);
 }
 
-#[derive(Default)]
-pub struct ThreadWaits {
-    thread: u32,
-    /// The time in point-to-point and collective calls so far.
-    inside: i64,
-    /// The last call of the last chunk.
-    carried: Option<(Call, Step)>,
-    /// Instances that the latest call completes. Their waiters have only their work and their draw yet.
-    completed: Vec<Picked>,
-    /// Tests and probes, each with the start of the first.
-    polls: [(i64, Vec<Polls>); 2],
+/// For each shape, the gap or duration from which a row is notable.
+fn limits(batch: &Batch, steps: &[Step], lanes: &Lanes) -> Vec<u16> {
+    let mut uses = vec![0; lanes.lanes.len()];
+    for (step, entry) in steps.iter().zip(&batch.entries) {
+        uses.get_mut(usize::from(step.lane)).into_iter().for_each(|uses| *uses += u32::from(entry.count));
+    }
+    let limit = |(step, shape): (&Step, &rankfold_archive::chunk::Shape)| {
+        let is_rare = uses.get(usize::from(step.lane)).is_some_and(|uses| *uses < RARE);
+        if is_rare || matches!(shape.kind, Kind::FailedPolls | Kind::Nested) { 0 } else { Class::SHORT.0 as u16 }
+    };
+    steps.iter().zip(&batch.chunk.shapes).map(limit).collect()
 }
 
-impl ThreadWaits {
-    pub fn new(thread: u32) -> Self {
-        Self { thread, ..Self::default() }
+impl Scan<'_> {
+    /// Goes on past `end` to the last detail of a call. Returns where it stopped.
+    fn follow(&mut self, mut position: usize, end: usize) -> usize {
+        while position < end {
+            let [shape, gap, duration] = self.rows[position];
+            let (shape, gap, time) = (usize::from(shape), self.widen(gap), self.widen(duration));
+            if self.steps[shape].is_timed {
+                self.end_call();
+                let (step, start) = (&self.steps[shape], self.cursor.wrapping_add(gap));
+                let (outside, is_notable) = (start.wrapping_sub(self.thread.inside), time >= step.long);
+                self.call = Call { start, time, outside, is_notable, ..Call::default() };
+                (self.of_call, self.cursor) = (shape, start.wrapping_add(time));
+                self.thread.inside = self.thread.inside.wrapping_add(if step.is_communication { time } else { 0 });
+            }
+            let later = &self.rows[position + 1..];
+            let details = later.iter().take_while(|[shape, ..]| self.steps[usize::from(*shape)].is_detail).count();
+            let is_reversed = self.steps[shape].effect == Effect::Complete;
+            for nth in 0..=details {
+                // A wait lists its requests last first.
+                let row = position + if is_reversed && nth > 0 { details + 1 - nth } else { nth };
+                let step = &self.steps[usize::from(self.rows[row][0])];
+                if step.effect != Effect::Nothing {
+                    self.thread.follow(step, &mut self.call, self.cursor, self.lanes, self.open);
+                }
+            }
+            position += 1 + details;
+        }
+        position
     }
 
-    pub(super) fn scan(&mut self, batch: &Batch, known: &Known, lanes: &mut Lanes, open: &mut OpenWindow) {
-        let chunk = &batch.chunk;
-        let shapes = chunk.shapes.iter().zip(&batch.entries);
-        let mut steps: Vec<_> =
-            shapes.map(|(shape, entry)| Step::new(shape, entry.key.head(), self.thread, known, lanes)).collect();
-        let (call, step) = self.carried.take().unwrap_or_default();
-        steps.push(step);
-        let (mut call, mut of_call) = (Call { is_notable: true, ..call }, steps.len() - 1);
-        let (mut cursor, mut inside, mut overflow) = (chunk.header.start.0, self.inside, chunk.overflow.iter());
-        let mut widen =
-            |value| if value == OVERFLOW { overflow.next().map_or(0, |wide| *wide as i64) } else { value as i64 };
-        for &[shape, gap, duration] in &chunk.rows {
-            let (position, gap, time) = (usize::from(shape), widen(gap), widen(duration));
-            if steps[position].is_timed {
-                let ended = &mut steps[of_call];
-                if call.is_notable {
-                    self.end_call(call, ended, open);
-                } else {
-                    (ended.count, ended.time) = (ended.count + 1, ended.time.wrapping_add(call.time));
-                }
-                let (step, start) = (&steps[position], cursor.wrapping_add(gap));
-                call = Call {
-                    start,
-                    time,
-                    outside: start.wrapping_sub(inside),
-                    is_notable: time >= step.long,
-                    ..Call::default()
-                };
-                (of_call, cursor) = (position, start.wrapping_add(time));
-                inside = inside.wrapping_add(if step.is_communication { time } else { 0 });
-            }
-            if steps[position].effect != Effect::Nothing {
-                self.follow(&steps[position], &mut call, cursor, lanes, open);
-            }
-        }
-        (self.inside, self.carried) = (inside, Some((call, Step { count: 0, time: 0, ..steps[of_call] })));
+    #[inline(always)]
+    fn widen(&mut self, value: u16) -> i64 {
+        if value == OVERFLOW { self.overflow.next().map_or(0, |wide| *wide as i64) } else { value.into() }
+    }
 
+    #[inline(always)]
+    fn end_call(&mut self) {
+        let step = &mut self.steps[self.of_call];
+        if self.call.is_notable {
+            self.thread.end_call(self.call, step, self.open);
+        } else {
+            (step.count, step.time) = (step.count + 1, step.time.wrapping_add(self.call.time));
+        }
+    }
+
+    /// Counts short calls that follow each other closely. None of them is picked.
+    #[inline(never)]
+    fn skip(&mut self, start: usize, end: usize) {
+        self.end_call();
+        (self.call, self.of_call) = (Call::default(), self.steps.len() - 1);
+        let (bulk, mut gaps) = (&mut self.bulk[..], 0);
+        for &[shape, gap, duration] in &self.rows[start..end] {
+            bulk[usize::from(shape)] += 1 << COUNT_SHIFT | u64::from(duration);
+            gaps += i64::from(gap);
+        }
+        self.cursor += gaps;
+        for (step, sum) in self.steps.iter_mut().zip(&*bulk) {
+            let time = (sum % (1 << COUNT_SHIFT)) as i64;
+            (step.count, step.time) = (step.count + (sum >> COUNT_SHIFT), step.time + time);
+            self.cursor += time;
+            self.thread.inside += if step.is_communication { time } else { 0 };
+        }
+        for (step, sum) in self.steps.iter().zip(bulk).filter(|(_, sum)| **sum > 0) {
+            let count = std::mem::take(sum) >> COUNT_SHIFT;
+            if let Some(lane) = self.lanes.lanes.get_mut(usize::from(step.lane)).filter(|_| step.effect.takes_number())
+            {
+                lane.pass(count, self.cursor, self.cursor - self.thread.inside);
+            }
+            self.lanes.requests.get_mut(step.request as usize).into_iter().for_each(|posted| posted.owner = 0);
+        }
+    }
+
+    fn finish(self, batch: &Batch) {
+        self.thread.carried = Some((self.call, Step { count: 0, time: 0, ..self.steps[self.of_call] }));
         // Many shapes share a site, so they are summed by that before any is looked up.
         let mut sums = vec![[(0, ClassSum::default()); 2]; batch.site_times.len()];
-        for (position, (step, entry)) in steps.iter().zip(&batch.entries).enumerate() {
+        for (position, (step, entry)) in self.steps.iter().zip(&batch.entries).enumerate() {
             if step.is_communication {
-                let (of_sum, sum) = &mut sums[usize::from(entry.times)][usize::from(step.class() == Class::UNHINDERED)];
-                sum.absorb(ClassSum {
-                    count: step.count,
-                    bytes: 0,
-                    time: Nanos(step.time),
-                    in_window: Nanos(step.time),
-                });
+                let (of_sum, sum) = &mut sums[usize::from(entry.times)][usize::from(step.effect.may_wait())];
+                let time = Nanos(step.time);
+                sum.absorb(ClassSum { count: step.count, bytes: 0, time, in_window: time });
                 *of_sum = position;
             }
         }
         for (position, sum) in sums.into_iter().flatten().filter(|(_, sum)| sum.count > 0) {
-            let step = &steps[position];
-            open.add(Place { call: step.call, site: step.site, class: step.class(), partner: Partner::Several }, sum);
+            let step = &self.steps[position];
+            let place = Place { call: step.call, site: step.site, class: step.class(), partner: Partner::Several };
+            self.open.add(place, sum);
         }
     }
-
-    pub(super) fn end_part(&mut self, open: &mut OpenWindow) {
-        self.carried.take().inspect(|(call, step)| self.end_call(*call, step, open));
-        // A test waits for a request, which will complete. A probe may look for a message that nobody sends.
-        for Polls { call, site, in_window, .. } in &self.polls[PROBES].1 {
-            let place = Place { call: *call, site: *site, class: Class::UNKNOWN, partner: Partner::Several };
-            open.add(place, ClassSum { in_window: Nanos(*in_window), ..ClassSum::default() });
-        }
-        self.polls.iter_mut().flat_map(|(_, polls)| polls).for_each(|polls| polls.in_window = 0);
-    }
-
-    /// `now` is the end of the call.
-    #[inline(always)]
-    fn follow(&mut self, step: &Step, call: &mut Call, now: i64, lanes: &mut Lanes, open: &mut OpenWindow) {
-        let Lanes { lanes, requests, .. } = lanes;
-        let (lane, owner) = (lanes.get_mut(usize::from(step.lane)), self.thread + 1);
-        let (request, bytes) = (requests.get_mut(step.request as usize), step.bytes_out.max(step.bytes_in));
-        let is_picked = |turn: &Turn, limit: f32| turn.draw as f32 <= turn.weight * limit;
-        let [of_messages, of_collectives] = open.limits;
-        match (step.effect, lane) {
-            (Effect::Send | Effect::PostSend | Effect::PostBoth, Some(lane)) => {
-                let turn = lane.take_turn(now, call.outside, step.bytes_out);
-                if is_picked(&turn, of_messages) {
-                    self.arrive(step, Reason::LateSender, turn, call.start, open);
-                }
-                if step.effect == Effect::Send {
-                    self.complete(step, Reason::LateReceiver, turn, is_picked(&turn, of_messages), call, open);
-                } else if let Some(request) = request {
-                    *request = Posted { owner, time: call.start, bytes, turn };
-                }
-            }
-            (Effect::PostReceive, _) => {
-                request.into_iter().for_each(|posted| (posted.owner, posted.time) = (owner, call.start))
-            }
-            (Effect::Receive | Effect::ReceiveDone, Some(lane)) => {
-                let turn = lane.take_turn(now, call.outside, step.bytes_in);
-                let is_picked = is_picked(&turn, of_messages);
-                let posted = request.filter(|posted| posted.owner == owner).map(|posted| posted.time);
-                if let Some(time) = posted.or((step.request == 0).then_some(call.start)).filter(|_| is_picked) {
-                    self.arrive(step, Reason::LateReceiver, turn, time, open);
-                }
-                self.complete(step, Reason::LateSender, turn, is_picked, call, open);
-            }
-            (Effect::Probe, Some(lane)) => {
-                let turn = lane.next_turn(now, call.outside, 0);
-                self.complete(step, Reason::LateSender, turn, is_picked(&turn, of_messages), call, open);
-                call.is_notable |= !self.polls[PROBES].1.is_empty();
-            }
-            (Effect::Collective | Effect::PostCollective, Some(lane)) => {
-                let turn = lane.take_turn(now, call.outside, 0);
-                if is_picked(&turn, of_collectives) {
-                    self.arrive(step, Reason::Collective, turn, call.start, open);
-                }
-                if step.effect == Effect::Collective {
-                    self.complete(step, Reason::Collective, turn, is_picked(&turn, of_collectives), call, open);
-                } else if let Some(request) = request {
-                    *request = Posted { owner, time: call.start, bytes, turn };
-                }
-            }
-            (Effect::SendDone | Effect::OtherDone, Some(_)) => match request.filter(|posted| posted.owner == owner) {
-                Some(posted) => {
-                    let is_send = step.effect == Effect::SendDone;
-                    let (reason, limit) = if is_send {
-                        (Reason::LateReceiver, of_messages)
-                    } else {
-                        (Reason::Collective, of_collectives)
-                    };
-                    // The time until it was done is a better weight than the time until it was posted.
-                    let turn = Turn { weight: posted.turn.weight.max(call.time as f32), ..posted.turn };
-                    call.bytes_out = call.bytes_out.wrapping_add(posted.bytes);
-                    posted.owner = 0;
-                    self.complete(step, reason, turn, is_picked(&turn, limit), call, open);
-                }
-                None => call.parts += 1,
-            },
-            (Effect::Complete, _) => call.is_notable |= !self.polls[TESTS].1.is_empty(),
-            (Effect::PostSend | Effect::PostBoth | Effect::PostCollective | Effect::Abandoned, _) => {
-                request.into_iter().for_each(|posted| posted.owner = 0);
-            }
-            (Effect::FailedPolls | Effect::Nothing, _) => {}
-            _ => call.is_unknown = true,
-        }
-    }
-
-    #[inline(always)]
-    fn complete(
-        &mut self,
-        step: &Step,
-        reason: Reason,
-        turn: Turn,
-        is_picked: bool,
-        call: &mut Call,
-        open: &OpenWindow,
-    ) {
-        call.parts += 1 + u32::from(step.is_from_root);
-        call.bytes_out = call.bytes_out.wrapping_add(step.bytes_out);
-        call.bytes_in = call.bytes_in.wrapping_add(step.bytes_in);
-        call.partners.0 |= step.partners.0;
-        if is_picked {
-            call.is_notable = true;
-            self.await_end(step, reason, turn, open);
-        }
-    }
-
-    #[cold]
-    fn await_end(&mut self, step: &Step, reason: Reason, turn: Turn, open: &OpenWindow) {
-        /// A call with more parts than this is known only in part.
-        const MOST_PARTS: usize = 64;
-        let draw = mix([turn.draw, open.rank.0, step.call.0.into()]);
-        for of_root in [false, true].into_iter().filter(|of_root| !of_root || step.is_from_root) {
-            let mut picked = picked(step, reason, turn, (true, of_root), open);
-            let stamp = Stamp { work: seconds(turn.work), ..Stamp::default() };
-            picked.instance.waiter = Some(Waiter { stamp, draw, ..Waiter::default() });
-            self.completed.extend((self.completed.len() < MOST_PARTS).then_some(picked));
-        }
-    }
-
-    #[cold]
-    fn arrive(&mut self, step: &Step, reason: Reason, turn: Turn, time: i64, open: &mut OpenWindow) {
-        let is_root = step.is_from_root && step.peer as u32 == open.rank.0;
-        for of_root in [false, true].into_iter().filter(|of_root| !of_root || is_root) {
-            let mut picked = picked(step, reason, turn, (false, of_root), open);
-            picked.instance.arrival = Some(Arrival { stamp: stamp(step, time, seconds(turn.work), open), ranks: 1 });
-            open.pick(picked);
-        }
-    }
-
-    #[inline(never)]
-    fn end_call(&mut self, call: Call, step: &Step, open: &mut OpenWindow) {
-        if !step.is_communication {
-            return self.completed.clear();
-        }
-        let end = call.start + call.time;
-        let in_window = (end - call.start.max(open.start.0)).max(0);
-        if step.effect == Effect::FailedPolls {
-            return self.add_polls(call, step, in_window);
-        }
-        let (polling_since, polls) = &mut self.polls[if step.is_probe { PROBES } else { TESTS }];
-        let is_polled = matches!(step.effect, Effect::Complete | Effect::Probe) && call.parts > 0 && !polls.is_empty();
-        let (start, polled) = match is_polled {
-            true => (*polling_since, polls.iter().map(|polls| polls.time).sum()),
-            false => (call.start, 0),
-        };
-        let (bytes, time) = (call.bytes_out.max(call.bytes_in), Nanos(polled + call.time));
-        let class = match step.effect {
-            _ if call.is_unknown && time >= Class::SHORT => Class::UNKNOWN,
-            _ if call.parts > 0 => Class::of((step.call, step.site), step.is_collective, is_polled, bytes, time),
-            Effect::Complete if time >= Class::SHORT => Class::UNKNOWN,
-            _ => step.class(),
-        };
-        let place = Place { call: step.call, site: step.site, class, partner: call.partners.partner() };
-        open.add(place, ClassSum { count: 1, bytes, time: Nanos(call.time), in_window: Nanos(in_window) });
-        if is_polled {
-            for Polls { call, site, time, in_window } in polls.drain(..) {
-                let sum = ClassSum { count: 1, bytes, time: Nanos(time), in_window: Nanos(in_window) };
-                open.add(Place { call, site, ..place }, sum);
-            }
-        }
-        for mut picked in self.completed.drain(..).filter(|_| class != Class::UNKNOWN) {
-            picked.instance.shortest = seconds(time.0);
-            picked.instance.waiter = picked.instance.waiter.map(|waiter| Waiter {
-                stamp: stamp(step, start, waiter.stamp.work, open),
-                span: seconds(end - start),
-                time: seconds(time.0),
-                class,
-                bytes: bytes as f32,
-                parts: call.parts,
-                ..waiter
-            });
-            open.pick(picked);
-        }
-    }
-
-    fn add_polls(&mut self, call: Call, step: &Step, in_window: i64) {
-        let (since, polls) = &mut self.polls[if step.is_probe { PROBES } else { TESTS }];
-        if polls.is_empty() {
-            *since = call.start;
-        }
-        let known = polls.iter().position(|polls| (polls.call, polls.site) == (step.call, step.site));
-        let position = known.unwrap_or(polls.len().min(MOST_POLL_SITES - 1));
-        if position == polls.len() {
-            polls.push(Polls { call: step.call, site: step.site, time: 0, in_window: 0 });
-        }
-        polls[position].time += call.time;
-        polls[position].in_window += in_window;
-    }
-}
-
-fn stamp(step: &Step, time: i64, work: f32, open: &OpenWindow) -> Stamp {
-    let (time, origin) = (Instant(time).since(open.epoch), open.epoch.0 as u32);
-    Stamp { rank: open.rank, call: step.call, site: step.site, time, origin, work, ..Stamp::default() }
-}
-
-/// An instance without its sides. A collective from a root has a second one, in which only the root arrives.
-fn picked(step: &Step, reason: Reason, turn: Turn, (is_waiter, of_root): (bool, bool), open: &OpenWindow) -> Picked {
-    let ends = match reason {
-        Reason::Collective => [of_root.into(), 0],
-        _ if is_waiter => [open.rank.0, step.peer as u32],
-        _ => [step.peer as u32, open.rank.0],
-    };
-    let is_of_all = reason == Reason::Collective && !of_root;
-    let instance = Instance {
-        key: mix([reason as u32, ends[0], ends[1], step.team.id, step.tag, turn.draw]),
-        priority: turn.draw as f32 / turn.weight.max(1.0),
-        reason,
-        expected: if is_of_all { step.team.size } else { 1 },
-        synchronises: step.synchronises,
-        shortest: f32::MAX,
-        ..Instance::default()
-    };
-    // All instances of one waiter and number get the same, so that a call's parts stay together.
-    let owner = if reason == Reason::Collective { step.team.id } else { ends[0] };
-    Picked { instance, since: Instant(turn.since), scatter: (mix([owner, turn.draw]) as f32 + 1.0) / u32::MAX as f32 }
 }

@@ -20,7 +20,9 @@ pub struct Step {
     /// Whether that duration is point-to-point or collective time.
     pub is_communication: bool,
     pub is_collective: bool,
+    pub is_detail: bool,
     pub is_probe: bool,
+    pub takes_message: bool,
     pub synchronises: bool,
     pub is_from_root: bool,
     pub lane: u16,
@@ -60,6 +62,7 @@ impl Step {
         let Shape { call, site, peer, request, bytes_out, bytes_in, .. } = *shape;
         let mut step = Self {
             is_timed: !shape.kind.is_detail() && shape.kind != Kind::Nested,
+            is_detail: shape.kind.is_detail(),
             is_communication,
             is_collective: head.activity() == Activity::Collective,
             lane: NO_LANE,
@@ -77,7 +80,7 @@ impl Step {
         let number = LaneKey::number(team.unwrap_or_default(), shape.tag);
         (step.effect, step.team, step.tag) =
             (manner.effect(shape.kind, request), team.unwrap_or_default(), shape.tag as u32);
-        step.is_probe = manner.is_probe();
+        (step.is_probe, step.takes_message) = (manner.is_probe(), manner.takes_message);
         let key = match step.effect {
             Effect::Send | Effect::PostSend | Effect::PostBoth | Effect::SendDone => {
                 Some(LaneKey::To(peer as u32, number))
@@ -108,11 +111,9 @@ impl Step {
 
     /// Of its short calls.
     pub fn class(&self) -> Class {
-        match self.effect {
-            Effect::Send | Effect::Receive | Effect::Probe | Effect::Collective | Effect::Complete => {
-                Class::of((self.call, self.site), self.is_collective, false, 0, Nanos::ZERO)
-            }
-            _ => Class::UNHINDERED,
+        match self.effect.may_wait() {
+            true => Class::of((self.call, self.site), self.is_collective, false, 0, Nanos::ZERO),
+            false => Class::UNHINDERED,
         }
     }
 }
