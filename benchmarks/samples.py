@@ -43,7 +43,8 @@ def perf_shares(directory: Path) -> dict[str, float]:
     """Each function's percentage of the main thread's samples, by its name without parameters."""
     words = ["perf", "report", "--stdio", "--comm", "lmp", "--percentage", "relative", "--sort", "symbol"]
     table = subprocess.check_output(words, cwd=directory, text=True, stderr=subprocess.DEVNULL)
-    return {name: float(share) for share, name in re.findall(r"(?m)^\s*([\d.]+)%\s+\[\.\] (.*?)\s*(?:- +-\s*)?$", table)}
+    rows = re.findall(r"(?m)^\s*([\d.]+)%\s+\[\.\] (.*?)\s*(?:- +-\s*)?$", table)
+    return {name: float(share) for share, name in rows}
 
 
 def agrees_with_perf(directory: Path, source: str, steps: int) -> bool:

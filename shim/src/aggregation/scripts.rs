@@ -32,9 +32,11 @@ impl Aggregation {
         });
         match checked {
             Some(Ok(interpreter)) => {
-                if self.scripts.interpreter.get_or_init(|| interpreter).has_bindings() {
-                    lifecycle::use_general_handlers();
-                }
+                self.scripts
+                    .interpreter
+                    .get_or_init(|| interpreter)
+                    .has_bindings()
+                    .then(lifecycle::use_general_handlers);
             }
             Some(Err(version)) => fault::note_quietly(format!(
                 "the frames of Python {version} cannot be read, so only native functions and sites are shown; \

@@ -46,9 +46,9 @@ unsafe extern "C-unwind" fn pthread_create(
     let create =
         |routine, argument| unsafe { std::mem::transmute::<usize, Create>(real)(id, attributes, routine, argument) };
     let owner = match is_programs(&raw const real as usize) {
+        true if Phase::current() > Phase::Recording => None,
         // SAFETY: the attributes are the caller's.
-        true => (Phase::current() <= Phase::Recording)
-            .then(|| Owner::Program { has_small_stack: unsafe { has_small_stack(attributes) } }),
+        true => Some(Owner::Program { has_small_stack: unsafe { has_small_stack(attributes) } }),
         false => lifecycle::records_io().then_some(Owner::Library),
     };
     let wrap = |owner| while_busy(|| Box::into_raw(Box::new((Start { routine, argument }, owner))));

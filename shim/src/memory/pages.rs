@@ -53,7 +53,7 @@ unsafe impl Allocator for &'static Pages {
         let Some(place) = unwanted.iter_mut().find(|range| Range::is_empty(range)) else { return false };
         *place = start as usize..start as usize + size;
         // SAFETY: the heap has given these pages up.
-        unsafe { libc::syscall(libc::SYS_madvise, start, size, libc::MADV_DONTNEED) };
+        unsafe { libc::syscall(libc::SYS_madvise, place.start, size, libc::MADV_DONTNEED) };
         true
     }
 
