@@ -41,14 +41,14 @@ def lammps(directory: Path, steps: int) -> list[str]:
 
 def perf_shares(directory: Path) -> dict[str, float]:
     """Each function's percentage of the main thread's samples, by its name without parameters."""
-    words = ["perf", "report", "--stdio", "--comm", "lmp", "--percentage", "relative", "--sort", "symbol"]
+    words = ["perf", "report", "-iperf.data", "--stdio", "--comm", "lmp", "--percentage", "relative", "--sort", "symbol"]
     table = subprocess.check_output(words, cwd=directory, text=True, stderr=subprocess.DEVNULL)
     rows = re.findall(r"(?m)^\s*([\d.]+)%\s+\[\.\] (.*?)\s*(?:- +-\s*)?$", table)
     return {name: float(share) for share, name in rows}
 
 
 def agrees_with_perf(directory: Path, source: str, steps: int) -> bool:
-    perf = ["perf", "record", "--quiet", "--event", "cpu-clock:u", "--freq", "997", "--"]
+    perf = ["perf", "record", "--quiet", "-operf.data", "--event", "cpu-clock:u", "--freq", "997", "--"]
     _, report = launch(directory, perf, ["--sample-source", source], lammps(directory, steps))
     whole = sum(row["self_seconds"] for row in report["functions"])
     # A template's name begins with its return type.

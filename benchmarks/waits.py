@@ -78,10 +78,10 @@ def agrees(name: str, report: dict[str, Any]) -> bool:
 def is_cheap(directory: Path, case: str) -> bool:
     """A nanosecond is lost in the noise of wall times, so it is taken from the samples in the analysis's own code."""
     shutil.rmtree(directory / "run", ignore_errors=True)
-    perf = ["perf", "record", "--quiet", "--event", "cpu-clock:u", "--freq", str(SAMPLES_A_SECOND)]
+    perf = ["perf", "record", "--quiet", "-o", "perf.data", "--event", "cpu-clock:u", "--freq", str(SAMPLES_A_SECOND)]
     program = compile_program("mpicc.openmpi", "calls.c", directory)
     quietly(directory, *perf, "env", f"LD_PRELOAD={RELEASE}/librankfold.so", "RANKFOLD_OUTPUT=run", program, case, "60")
-    table = quietly(directory, "perf", "report", "--stdio", "--show-nr-samples", "--sort", "symbol").decode()
+    table = quietly(directory, "perf", "report", "-i", "perf.data", "--stdio", "-n", "--sort", "symbol").decode()
     samples = sum(map(int, re.findall(r"(?m)^\s*[\d.]+%\s+(\d+)\s.*waits", table)))
     calls: int = json.loads(quietly(directory, RELEASE / "rankfold", "report", "--json", "run"))["trace"]["events_seen"]
     nanos = samples / SAMPLES_A_SECOND * 1e9 / calls

@@ -41,9 +41,10 @@ impl Budget {
     }
 
     /// Events beyond their share wait in this much while the background thread spills. Like the least
-    /// shares, 1 MiB of it is part of the 8 MiB that rankfold takes beside `--memory`.
+    /// shares, up to 1 MiB of it is part of the 8 MiB that rankfold takes beside `--memory`.
     pub fn headroom(&self) -> usize {
-        (self.memory.load(Relaxed) / 8).clamp(1 << 20, 2 << 20)
+        let memory = self.memory.load(Relaxed);
+        (memory / 8).clamp((memory / 4).clamp(512 << 10, 1 << 20), 2 << 20)
     }
 
     /// With their samples.

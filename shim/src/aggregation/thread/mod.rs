@@ -192,13 +192,13 @@ impl ThreadAggregator {
         }
         let part = self.period.is_counted.then_some(&mut self.part);
         let calls = self.shared.add_batch(self.number, &self.batch, part, self.computes);
+        self.batch.chunk.header.end = Nanos(self.cursor.0);
         if self.period.is_counted && self.batch.has_seen_mpi {
             self.shared.add_waits(&mut self.waits, Some(&self.batch), self.period.window);
         }
         let mut chunk = self.batch.take_chunk();
         chunk.header.thread = self.number;
         chunk.header.sequence = self.sequence;
-        chunk.header.end = Nanos(self.cursor.0);
         chunk.header.calls = calls;
         self.sequence += chunk.rows.len() as u64;
         self.shared.pending.offer(chunk, self.spans_from.take().unwrap_or(self.period.window)..=self.period.window);

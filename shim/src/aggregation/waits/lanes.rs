@@ -31,7 +31,7 @@ impl LaneKey {
 
 #[derive(Clone, Copy)]
 pub struct Lane {
-    count: u64,
+    pub count: u64,
     /// The count once the messages that probes have taken are received.
     taken: u64,
     thread: u32,

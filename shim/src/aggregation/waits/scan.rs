@@ -6,7 +6,7 @@ use super::open_window::OpenWindow;
 use super::steps::Step;
 use super::thread::{Call, ThreadWaits};
 use crate::aggregation::batch::Batch;
-use rankfold_archive::chunk::{Kind, OVERFLOW, Row};
+use rankfold_archive::chunk::{Kind, OVERFLOW, Row, Shape};
 use rankfold_archive::communication::Effect;
 use rankfold_reducer::units::Nanos;
 use rankfold_reducer::waits::{Class, ClassSum, Partner, Place};
@@ -15,6 +15,8 @@ use rankfold_reducer::waits::{Class, ClassSum, Partner, Place};
 const RARE: u32 = 16;
 /// The rows that are followed on each side of a notable one, beyond two for each shape that starts a request.
 const CONTEXT: usize = 12;
+/// Where most rows are skipped, those around every such use of the busiest lane are followed. Both ends agree on them.
+const PERIOD: u64 = 2048;
 /// A bulk sum has the count above this bit, and the time below.
 const COUNT_SHIFT: u32 = 40;
 
@@ -33,10 +35,15 @@ struct Scan<'a> {
 }
 
 pub(super) fn scan(thread: &mut ThreadWaits, batch: &Batch, known: &Known, lanes: &mut Lanes, open: &mut OpenWindow) {
+    let length = batch.chunk.header.end.0.abs_diff(batch.chunk.header.start.0);
     let (chunk, mut steps) = (&batch.chunk, Vec::with_capacity(batch.entries.len() + 2));
     let shapes = chunk.shapes.iter().zip(&batch.entries);
     steps.extend(shapes.map(|(shape, entry)| Step::new(shape, entry.key.head(), thread.number, known, lanes)));
-    let limits = limits(batch, &steps, lanes);
+    let uses = uses_of_lanes(batch, &steps, lanes);
+    let limits = limits(batch, &steps, &uses);
+    let has_rare = limits.contains(&0);
+    let marks = marks(&uses, lanes, chunk.rows.len()).filter(|_| thread.is_dense).collect::<Vec<_>>();
+    let weight_of_mark = (length / (4 * marks.len().max(1)) as u64) as f32;
     let context = CONTEXT + 2 * steps.iter().filter(|step| step.effect.posts()).count();
     // Going over to the bulk and back visits every shape.
     let least_stretch = 2 * context + 2 * steps.len() + CONTEXT;
@@ -46,30 +53,60 @@ pub(super) fn scan(thread: &mut ThreadWaits, batch: &Batch, known: &Known, lanes
     let (rows, overflow, cursor) = (&chunk.rows[..], chunk.overflow.iter(), chunk.header.start.0);
     let mut scan = Scan { thread, lanes, open, rows, overflow, steps, bulk, call, of_call, cursor };
 
-    let (mut position, may_skip) = (0, rows.len() >= least_stretch);
-    while position < rows.len() {
-        let is_notable = |[shape, gap, duration]: &Row| (gap | duration) >= limits[usize::from(*shape)];
-        let quiet = rows[position..].iter().position(|row| may_skip && is_notable(row));
-        let notable = quiet.map_or(rows.len(), |quiet| position + quiet);
-        if notable - position >= least_stretch {
-            position = scan.follow(position, position + context);
-            let is_call = |row: &usize| scan.steps[usize::from(rows[*row][0])].is_timed;
-            let end = (position..=notable - context).rev().find(is_call).unwrap_or(position);
-            scan.skip(position, end);
-            position = end;
+    let (mut position, mut skipped, may_skip) = (0, 0, rows.len() >= least_stretch);
+    for mark in marks.into_iter().chain([rows.len() + CONTEXT]) {
+        let stop = mark.saturating_sub(CONTEXT).max(position);
+        while position < stop {
+            let quiet = if may_skip { first_notable(&rows[position..stop], &limits, has_rare) } else { None };
+            let notable = quiet.map_or(stop, |quiet| position + quiet);
+            if notable - position >= least_stretch {
+                position = scan.follow(position, position + context);
+                let is_call = |row: &usize| scan.steps[usize::from(rows[*row][0])].is_timed;
+                let end = (position..=notable - context).rev().find(is_call).unwrap_or(position);
+                scan.skip(position, end);
+                (position, skipped) = (end, skipped + end - position);
+            }
+            position = scan.follow(position, (notable + 1).min(stop));
         }
-        position = scan.follow(position, (notable + 1).min(rows.len()));
+        scan.thread.stands_for = weight_of_mark;
+        position = scan.follow(position, (mark + CONTEXT).min(rows.len()));
+        scan.thread.stands_for = 0.0;
+    }
+    if may_skip {
+        scan.thread.is_dense = skipped > rows.len() / 2;
     }
     scan.finish(batch);
 }
 
-/// For each shape, the gap or duration from which a row is notable.
-fn limits(batch: &Batch, steps: &[Step], lanes: &Lanes) -> Vec<u16> {
+/// Without rare shapes, blocks of rows can be passed over at once. A shape's number is too small to matter to that.
+fn first_notable(rows: &[Row], limits: &[u16], has_rare: bool) -> Option<usize> {
+    const BLOCK: usize = 32;
+    let is_quiet = |block: &&[Row]| block.as_flattened().iter().fold(0, |all, one| all | one) < Class::SHORT.0 as u16;
+    let passed = if has_rare { 0 } else { BLOCK * rows.chunks_exact(BLOCK).take_while(is_quiet).count() };
+    let is_notable = |[shape, gap, duration]: &Row| (gap | duration) >= limits[usize::from(*shape)];
+    rows[passed..].iter().position(is_notable).map(|later| passed + later)
+}
+
+fn uses_of_lanes(batch: &Batch, steps: &[Step], lanes: &Lanes) -> Vec<u32> {
     let mut uses = vec![0; lanes.lanes.len()];
-    for (step, entry) in steps.iter().zip(&batch.entries) {
+    for (step, entry) in steps.iter().zip(&batch.entries).filter(|(step, _)| step.effect.takes_number()) {
         uses.get_mut(usize::from(step.lane)).into_iter().for_each(|uses| *uses += u32::from(entry.count));
     }
-    let limit = |(step, shape): (&Step, &rankfold_archive::chunk::Shape)| {
+    uses
+}
+
+/// The rows at which the busiest lane's count passes a multiple of [`PERIOD`], if its uses are spread evenly.
+fn marks(uses: &[u32], lanes: &Lanes, rows: usize) -> impl Iterator<Item = usize> + use<> {
+    let busiest = uses.iter().zip(&lanes.lanes).max_by_key(|(uses, _)| **uses);
+    let (uses, count) = busiest.map_or((0, 0), |(uses, lane)| (u64::from(*uses), lane.count));
+    (count.next_multiple_of(PERIOD) - count..uses)
+        .step_by(PERIOD as usize)
+        .map(move |nth| (nth * rows as u64 / uses) as usize)
+}
+
+/// For each shape, the gap or duration from which a row is notable.
+fn limits(batch: &Batch, steps: &[Step], uses: &[u32]) -> Vec<u16> {
+    let limit = |(step, shape): (&Step, &Shape)| {
         let is_rare = uses.get(usize::from(step.lane)).is_some_and(|uses| *uses < RARE);
         if is_rare || matches!(shape.kind, Kind::FailedPolls | Kind::Nested) { 0 } else { Class::SHORT.0 as u16 }
     };

@@ -45,6 +45,9 @@ pub struct ThreadWaits {
     pub(super) number: u32,
     /// The time in point-to-point and collective calls so far.
     pub(super) inside: i64,
+    /// Whether most rows of the last chunk were skipped, and the nanoseconds of those that the present row stands for.
+    pub(super) is_dense: bool,
+    pub(super) stands_for: f32,
     /// The last call of the last chunk.
     pub(super) carried: Option<(Call, Step)>,
     /// Instances that the latest call completes. Their waiters have only their work and their draw yet.
@@ -74,7 +77,8 @@ impl ThreadWaits {
         let Lanes { lanes, requests, .. } = lanes;
         let (lane, owner) = (lanes.get_mut(usize::from(step.lane)), self.number + 1);
         let (request, bytes) = (requests.get_mut(step.request as usize), step.bytes_out.max(step.bytes_in));
-        let is_picked = |turn: &Turn, limit: f32| turn.draw as f32 <= turn.weight * limit;
+        let stands_for = self.stands_for;
+        let is_picked = |turn: &Turn, limit: f32| turn.draw as f32 <= (turn.weight + stands_for) * limit;
         let [of_messages, of_collectives] = open.limits;
         match (step.effect, lane) {
             (Effect::Send | Effect::PostSend | Effect::PostBoth, Some(lane)) => {
@@ -155,7 +159,8 @@ impl ThreadWaits {
         call.bytes_out = call.bytes_out.wrapping_add(step.bytes_out);
         call.bytes_in = call.bytes_in.wrapping_add(step.bytes_in);
         call.partners.0 |= step.partners.0;
-        if is_picked {
+        // The short calls beside a long one are not like those that were skipped.
+        if is_picked && (!self.is_dense || self.stands_for > 0.0 || call.time >= Class::SHORT.0) {
             call.is_notable = true;
             self.await_end(step, reason, turn, open);
         }
@@ -167,7 +172,8 @@ impl ThreadWaits {
         const MOST_PARTS: usize = 64;
         let draw = mix([turn.draw, open.rank.0, step.call.0.into()]);
         for of_root in [false, true].into_iter().filter(|of_root| !of_root || step.is_from_root) {
-            let mut picked = picked(step, reason, turn, (true, of_root), open);
+            let mut picked =
+                picked(step, reason, Turn { weight: turn.weight + self.stands_for, ..turn }, (true, of_root), open);
             let stamp = Stamp { work: seconds(turn.work), ..Stamp::default() };
             picked.instance.waiter = Some(Waiter { stamp, draw, ..Waiter::default() });
             self.completed.extend((self.completed.len() < MOST_PARTS).then_some(picked));
@@ -178,7 +184,8 @@ impl ThreadWaits {
     fn arrive(&mut self, step: &Step, reason: Reason, turn: Turn, time: i64, open: &mut OpenWindow) {
         let is_root = step.is_from_root && step.peer as u32 == open.rank.0;
         for of_root in [false, true].into_iter().filter(|of_root| !of_root || is_root) {
-            let mut picked = picked(step, reason, turn, (false, of_root), open);
+            let mut picked =
+                picked(step, reason, Turn { weight: turn.weight + self.stands_for, ..turn }, (false, of_root), open);
             picked.instance.arrival = Some(Arrival { stamp: stamp(step, time, seconds(turn.work), open), ranks: 1 });
             open.pick(picked);
         }
