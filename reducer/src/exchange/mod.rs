@@ -36,6 +36,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Grants follow the decisions, so without this the later stages could fall ever further behind while ranks catch up.
+const MOST_OPEN_WINDOWS: usize = MAX_LEAD as usize * 3 / 2;
+
 #[derive(Debug)]
 pub struct Exchange {
     state: RankState,
@@ -85,7 +88,8 @@ impl Exchange {
         let grant = &self.state.grant;
         let horizon = if self.finished { grant.finished_horizon } else { grant.horizon };
         let span = u64::from(self.state.terms_of(self.next_step).span);
-        (self.next_step < horizon).then(|| self.next_window..WindowNumber(self.next_window.0 + span))
+        (self.next_step < horizon && self.open_windows.len() < MOST_OPEN_WINDOWS)
+            .then(|| self.next_window..WindowNumber(self.next_window.0 + span))
     }
 
     /// Gives the rank's counters for the wanted intervals; does nothing if none are wanted.

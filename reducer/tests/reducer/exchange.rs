@@ -172,3 +172,22 @@ fn an_alert_fires_once_when_its_condition_has_held_long_enough() {
         ]
     );
 }
+
+#[test]
+fn a_root_whose_gathers_lag_takes_only_so_many_more_windows() {
+    use rankfold_reducer::exchange::{Exchange, MAX_LEAD, OperationKind};
+    let Simulation { config, layout, .. } = simulation(2, "");
+    let place = rankfold_reducer::network::Network::generate(&layout, 4, &config.metrics).place(Rank::ROOT);
+    let (mut root, mut windows) = (Exchange::new(config, place, Some(layout)), 0);
+    while root.wanted().is_some() {
+        root.contribute(crate::jobs::computing(0.5, 1.0), None, 20);
+        windows += 1;
+        assert!(windows <= 2 * MAX_LEAD, "they would all be written at once");
+        while let Some(operation) = root.next_operation() {
+            if !matches!(operation.kind, OperationKind::Gather { .. }) {
+                root.complete(operation.id, operation.data);
+            }
+        }
+    }
+    assert!(windows > MAX_LEAD);
+}

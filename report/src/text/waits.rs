@@ -4,6 +4,7 @@ use super::page::Page;
 use super::words::{percent, seconds, shortened};
 use crate::model::{Report, RoleKind};
 use crate::ratio;
+use rustc_hash::FxHashMap;
 
 /// Less MPI time than this share of the run is not worth a line in the summary.
 const WORTH_A_LINE: f64 = 0.05;
@@ -58,20 +59,22 @@ pub(super) fn section(page: &mut Page, lead: &str, report: &Report, limit: usize
     ranks.sort_by(|left, right| {
         right.caused_waiting_seconds.unwrap_or(0.0).total_cmp(&left.caused_waiting_seconds.unwrap_or(0.0))
     });
+    // The longest come first, and the last that is collected stays.
+    let longest: FxHashMap<_, _> = waits.waited_for.iter().rev().map(|pair| (pair.rank, pair)).collect();
     let rows = ranks.into_iter().map(|rank| {
         let mut row = vec![rank.rank.to_string()];
         row.extend([rank.caused_waiting_seconds, rank.waiting_seconds, rank.transfer_seconds].map(known));
         row.push(known(rank.unsplit_seconds.filter(|time| Some(200.0 * time) > rank.mpi_seconds)));
-        row.push(String::new());
+        row.push(
+            longest
+                .get(&rank.rank)
+                .map(|pair| format!("rank {}, {}", pair.partner, seconds(pair.seconds)))
+                .unwrap_or_default(),
+        );
         row
     });
-    let mut rows: Vec<_> = rows.collect();
-    for row in rows.iter_mut().take(limit.min(1000)) {
-        let longest = waits.waited_for.iter().find(|pair| row[0].parse() == Ok(pair.rank));
-        row[5] = longest.map(|pair| format!("rank {}, {}", pair.partner, seconds(pair.seconds))).unwrap_or_default();
-    }
     let headings = ["rank", "made others wait", "waiting", "transfer", "not split", "<waited longest for"];
-    page.table(lead, &headings, rows.into_iter(), limit);
+    page.table(lead, &headings, rows, limit);
 
     let Some(path) = &waits.critical_path else { return };
     page.heading(&format!("Critical path ({}; functions are estimated from samples)", waits.method.words()));

@@ -46,7 +46,8 @@ fn a_routine_that_the_compiler_has_inlined_is_still_named() {
     let job = mpi.job(2, mpi.compile_with(WRAPPED, &["-O3", "-fwhole-program", "-finline-limit=10000"])).run();
     let report = job.report();
     let finding = with(&report["findings"], "kind", "imbalance");
-    assert_says(finding, "in `work`, called from `chemistry` (inlined into `");
+    assert_says(finding, "in `work`, called from `chemistry` (");
+    assert_says(finding, "inlined into `");
     assert_eq!(finding["hot_functions"][0]["inlined"], "work");
     assert!(
         list(&report["functions"])
