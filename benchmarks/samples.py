@@ -41,7 +41,7 @@ def lammps(directory: Path, steps: int) -> list[str]:
 
 def perf_shares(directory: Path) -> dict[str, float]:
     """Each function's percentage of the main thread's samples, by its name without parameters."""
-    words = ["perf", "report", "-iperf.data", "--stdio", "--comm", "lmp", "--percentage", "relative", "--sort", "symbol"]
+    words = ["perf", "report", "-iperf.data", "--stdio", "--comm", "lmp", "--percentage=relative", "--sort=symbol"]
     table = subprocess.check_output(words, cwd=directory, text=True, stderr=subprocess.DEVNULL)
     rows = re.findall(r"(?m)^\s*([\d.]+)%\s+\[\.\] (.*?)\s*(?:- +-\s*)?$", table)
     return {name: float(share) for share, name in rows}
