@@ -16,6 +16,7 @@ mod job;
 mod lifecycle;
 mod link;
 mod memory;
+mod peer_set;
 mod pending;
 mod program_threads;
 mod record;

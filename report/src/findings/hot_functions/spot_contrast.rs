@@ -64,10 +64,6 @@ impl SpotContrast {
         contrast
     }
 
-    pub fn sampled_excess(&self) -> f64 {
-        self.all.excess()
-    }
-
     pub fn absorb(&mut self, other: &Self) {
         other.spots.iter().for_each(|(spot, seconds)| self.spots.entry(*spot).or_default().absorb(seconds));
         self.all.absorb(&other.all);

@@ -50,25 +50,30 @@ pub(super) fn findings(
     findings
 }
 
-/// A finding with the functions that ran before the late calls, and the sentences that name them.
-fn with_functions(evidence: &WaitEvidence, context: &mut Context, what: &str) -> (Finding, Vec<String>) {
+/// Adds the functions that ran before the late calls, and the saving, to a finding and its first sentences.
+fn with_functions_and_saving(
+    finding: Finding,
+    mut sentences: Vec<String>,
+    (what, remedy): (&str, &str),
+    evidence: &WaitEvidence,
+    context: &mut Context,
+) -> Finding {
     let difference = evidence.spots.named(context);
-    let excess = difference.all.excess();
-    let hot_functions = if excess > 0.0 { difference.hot_functions(excess) } else { Vec::new() };
-    let sentences = if excess > 0.0 { difference.sentences(&hot_functions, excess, what) } else { Vec::new() };
-    let hot_functions = (!difference.stacks.is_empty()).then_some(hot_functions);
-    (Finding { hot_functions, flame: difference.flame(), ..Finding::default() }, sentences)
-}
-
-/// The samples cover only some of the waits, so their seconds are scaled to all of them.
-fn scaled(mut finding: Finding, evidence: &WaitEvidence) -> Finding {
-    let scale = crate::ratio(finding.recoverable_seconds, evidence.spots.sampled_excess()).unwrap_or(0.0);
-    for function in finding.hot_functions.iter_mut().flatten() {
+    let (excess, mut hot_functions) = (difference.all.excess(), Vec::new());
+    if excess > 0.0 {
+        hot_functions = difference.hot_functions(excess);
+        sentences.extend(difference.sentences(&hot_functions, excess, what));
+    }
+    sentences.push(context.saving(remedy, finding.recoverable_seconds));
+    // The samples cover only some of the waits, so their seconds are scaled to all of them.
+    let scale = finding.recoverable_seconds / excess;
+    for function in &mut hot_functions {
         function.excess_seconds *= scale;
         function.noise_seconds *= scale;
         function.inlined_excess_seconds.iter_mut().for_each(|seconds| *seconds *= scale);
     }
-    finding
+    let hot_functions = (!difference.stacks.is_empty()).then_some(hot_functions);
+    Finding { text: sentences.join(" "), hot_functions, flame: difference.flame(), ..finding }
 }
 
 fn delay(
@@ -99,15 +104,12 @@ fn delay(
         true => "there".to_owned(),
         false => format!("in {}", context.place(waits_in)),
     };
-    let mut sentences = vec![
+    let sentences = vec![
         format!("{subject} {}, {}.", context.place_in_function(late_for), context.when(span)),
         format!(
             "The others wait {waits_there}, because the work is uneven within each step. Sums over a window hide that."
         ),
     ];
-    let (functions, named) = with_functions(evidence, context, "the delay");
-    sentences.extend(named);
-    sentences.push(context.saving("Removing the delays", seconds));
     let advice = match kind {
         FindingKind::WaitAtCollective => {
             "Even out the work before each collective, make the collective less often, or start a non-blocking one and work on meanwhile."
@@ -124,13 +126,10 @@ fn delay(
         pattern: (ranks.len() > 1).then_some(Pattern::InTurns),
         ranks,
         recoverable_seconds: seconds,
-        text: sentences.join(" "),
         advice: Some(advice.to_owned()),
-        hot_functions: functions.hot_functions,
-        flame: functions.flame,
         ..context.finding_at(waits_in.1, span)
     };
-    Some(scaled(finding, evidence))
+    Some(with_functions_and_saving(finding, sentences, ("the delay", "Removing the delays"), evidence, context))
 }
 
 fn serialisation(evidence: &WaitEvidence, context: &mut Context, seconds: f64) -> Option<Finding> {
@@ -161,20 +160,20 @@ fn serialisation(evidence: &WaitEvidence, context: &mut Context, seconds: f64) -
     sentences.extend(
         report.efficiency.serialisation.map(|share| format!("The serialisation efficiency is {}.", percent(share))),
     );
-    let (functions, named) = with_functions(evidence, context, "the work that they wait for");
-    sentences.extend(named);
-    sentences.push(context.saving("Working at the same time", seconds));
     let advice = "Cut the work into smaller pieces and pass each on as soon as it is done, or start the next step before \
                   this one has reached the last rank. More ranks or a faster network will not help.";
     let finding = Finding {
         kind: FindingKind::Serialisation,
         ranks,
         recoverable_seconds: seconds,
-        text: sentences.join(" "),
         advice: Some(advice.to_owned()),
-        hot_functions: functions.hot_functions,
-        flame: functions.flame,
         ..context.finding_at(waits_in.1, span)
     };
-    Some(scaled(finding, evidence))
+    Some(with_functions_and_saving(
+        finding,
+        sentences,
+        ("the work that they wait for", "Working at the same time"),
+        evidence,
+        context,
+    ))
 }

@@ -2,12 +2,13 @@
 
 use super::Known;
 use super::lanes::{LaneKey, Lanes};
+use crate::peer_set::PeerSet;
 use crate::record::Head;
 use rankfold_archive::chunk::{Kind, NO_TAG, Shape};
 use rankfold_archive::communication::{Effect, Team};
 use rankfold_reducer::calls::{Activity, CallId, Site};
-use rankfold_reducer::units::{Nanos, Rank};
-use rankfold_reducer::waits::{Class, Partner};
+use rankfold_reducer::units::Nanos;
+use rankfold_reducer::waits::Class;
 
 /// No lane has this position.
 const NO_LANE: u16 = u16::MAX;
@@ -31,7 +32,7 @@ pub struct Step {
     pub long: i64,
     pub bytes_out: u64,
     pub bytes_in: u64,
-    pub partners: Partners,
+    pub partners: PeerSet,
     /// Of the calls that were not.
     pub count: u64,
     pub time: i64,
@@ -41,18 +42,6 @@ pub struct Step {
     /// A message's tag, or what kind of collective it is.
     pub tag: u32,
     pub team: Team,
-}
-
-/// Each peer in the low half and its complement in the high half, all joined by "or". The halves
-/// have a bit in common once two peers differ.
-#[derive(Clone, Copy, Default)]
-pub struct Partners(pub u64);
-
-impl Partners {
-    pub fn partner(self) -> Partner {
-        let (ones, zeros) = (self.0 as u32, (self.0 >> 32) as u32);
-        if ones == !zeros { Partner::One(Rank(ones)) } else { Partner::Several }
-    }
 }
 
 impl Step {
@@ -99,8 +88,7 @@ impl Step {
             step.effect = if step.effect == Effect::PostBoth { Effect::PostReceive } else { Effect::Nothing };
         } else if let Some(key) = key.filter(|_| team.is_some() && (!is_message || peer >= 0)) {
             step.lane = lanes.position(key, thread).unwrap_or(NO_LANE);
-            step.partners =
-                Partners(if is_message { u64::from(peer as u32) | u64::from(!peer as u32) << 32 } else { 0 });
+            step.partners = if is_message { PeerSet::NONE.and(peer) } else { PeerSet::NONE };
         }
         if step.effect == Effect::FailedPolls && is_communication {
             step.long = 0;

@@ -3,11 +3,12 @@
 use super::lanes::{Lanes, Posted, Turn};
 use super::open_window::{OpenWindow, Picked};
 use super::seconds;
-use super::steps::{Partners, Step};
+use super::steps::Step;
 use crate::clock::Instant;
+use crate::peer_set::PeerSet;
 use rankfold_archive::communication::Effect;
 use rankfold_reducer::calls::{CallId, Site};
-use rankfold_reducer::units::Nanos;
+use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_reducer::waits::{Arrival, Class, ClassSum, Instance, Partner, Place, Reason, Stamp, Waiter, mix};
 
 /// Polls at further sites count at the last of these.
@@ -29,7 +30,7 @@ pub(super) struct Call {
     pub parts: u32,
     pub bytes_out: u64,
     pub bytes_in: u64,
-    pub partners: Partners,
+    pub partners: PeerSet,
 }
 
 /// Polls in vain at one site, since the last that found something.
@@ -158,7 +159,7 @@ impl ThreadWaits {
         call.parts += 1 + u32::from(step.is_from_root);
         call.bytes_out = call.bytes_out.wrapping_add(step.bytes_out);
         call.bytes_in = call.bytes_in.wrapping_add(step.bytes_in);
-        call.partners.0 |= step.partners.0;
+        call.partners = call.partners.union(step.partners);
         // The short calls beside a long one are not like those that were skipped.
         if is_picked && (!self.is_dense || self.stands_for > 0.0 || call.time >= Class::SHORT.0) {
             call.is_notable = true;
@@ -214,7 +215,8 @@ impl ThreadWaits {
             Effect::Complete if time >= Class::SHORT => Class::UNKNOWN,
             _ => step.class(),
         };
-        let place = Place { call: step.call, site: step.site, class, partner: call.partners.partner() };
+        let partner = u32::try_from(call.partners.only()).map_or(Partner::Several, |peer| Partner::One(Rank(peer)));
+        let place = Place { call: step.call, site: step.site, class, partner };
         open.add(place, ClassSum { count: 1, bytes, time: Nanos(call.time), in_window: Nanos(in_window) });
         if is_polled {
             for Polls { call, site, time, in_window } in polls.drain(..) {
