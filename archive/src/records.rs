@@ -85,6 +85,45 @@ pub struct Manifest {
     /// False where the ranks had no common communicator: readers fold their `Undecided` windows.
     pub exchanged: bool,
     pub calls: Vec<CallInfo>,
+    /// `None` in format 1.
+    #[serde(default)]
+    pub origin: Option<Origin>,
+    #[serde(default)]
+    pub traced: TracedStretch,
+}
+
+/// Whose job it was.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The login name, or the number of a user who has none.
+    pub user: String,
+    pub batch: Option<BatchJob>,
+    pub tags: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BatchJob {
+    pub scheduler: String,
+    /// Without the step.
+    pub id: String,
+    pub step: Option<String>,
+    /// The array's id and this job's index, as the scheduler writes them.
+    pub array: Option<String>,
+    pub cores_per_rank: Option<u32>,
+}
+
+/// The part of the run whose events may be kept. One that starts at 0 includes what came before MPI started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TracedStretch {
+    pub start: Nanos,
+    /// `None` for the end of the run.
+    pub end: Option<Nanos>,
+}
+
+impl TracedStretch {
+    pub fn is_whole(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Manifest {

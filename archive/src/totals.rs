@@ -155,6 +155,16 @@ pub struct FileTotals {
     pub mpi_io: LayerTotals,
     /// POSIX calls made inside MPI calls: the same bytes and time as `mpi_io`, one layer down.
     pub beneath_mpi: LayerTotals,
+    /// A rank has a row [`FileTotals::OTHER`] for each.
+    #[serde(default)]
+    pub file_system: Option<FileSystem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileSystem {
+    pub mount_point: String,
+    /// As Linux names it, such as `lustre`.
+    pub kind: String,
 }
 
 impl FileTotals {

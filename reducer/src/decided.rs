@@ -41,6 +41,9 @@ pub struct DecidedWindow {
     pub metrics: Vec<(String, MetricValue)>,
     /// The text of each `alert` statement that fired in this window.
     pub alerts: Vec<String>,
+    /// The alerts whose condition held in this window. `None` where that is not known.
+    #[serde(default)]
+    pub conditions_met: Option<Vec<MetCondition>>,
     /// Of [`Load::busiest`], which may share its cluster with quicker ranks.
     #[serde(default)]
     pub busiest_usage: UsageSum,
@@ -58,6 +61,14 @@ impl DecidedWindow {
         self.clusters.iter().for_each(|cluster| sum.absorb(&cluster.usage));
         sum
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MetCondition {
+    /// The position among the run's `alert` statements.
+    pub alert: u32,
+    /// Those that fired have their texts in [`DecidedWindow::alerts`], in the same order.
+    pub has_fired: bool,
 }
 
 /// The ranks whose memory grows. A rank that is killed for it leaves no totals, so the windows name it.

@@ -88,7 +88,7 @@ pub fn decide(
     }
     let results = evaluate(&config.metrics, &config.calls, layout, &identities, &ranks);
     if ranks.len() == members.len() {
-        decided.alerts = results.alerts(&mut history.streaks);
+        (decided.alerts, decided.conditions_met) = results.alerts(&mut history.streaks);
     } else {
         history.streaks.forget(&config.metrics);
     }

@@ -12,11 +12,13 @@ pub mod json;
 pub mod model;
 pub mod profile;
 pub mod rank_set;
+mod site_rows;
 mod site_sums;
 mod stack_tree;
 pub mod stalls;
 pub mod symbols;
 pub mod text;
+mod unfinished;
 mod wait_states;
 mod waiting;
 

@@ -170,6 +170,8 @@ impl Simulation {
 
     pub fn manifest(&self) -> Manifest {
         Manifest {
+            origin: None,
+            traced: Default::default(),
             run_id: self.seed,
             rankfold_version: env!("CARGO_PKG_VERSION").into(),
             ranks: self.ranks,

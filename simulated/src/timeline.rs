@@ -127,6 +127,7 @@ fn decide(window: u32, groups: &[Group], membership: Vec<u8>) -> DecidedWindow {
             ("wait_share".into(), MetricValue::Job(Some(wait_share))),
             ("ranks".into(), MetricValue::Groups(sizes.collect())),
         ],
+        conditions_met: None,
         alerts: alert.map(String::from).into_iter().collect(),
     }
 }

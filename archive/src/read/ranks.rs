@@ -181,7 +181,9 @@ impl Run {
     }
 
     fn untraced(&self, mut kept_ranks: BTreeSet<Rank>, has_final_count: impl Fn(Rank) -> bool) -> Vec<Rank> {
-        let traces_some = self.manifest.settings.get("trace").is_none_or(|trace| trace != "none");
+        // A representative outside the traced stretch has kept nothing.
+        let traces_some =
+            self.manifest.traced.is_whole() && self.manifest.settings.get("trace").is_none_or(|trace| trace != "none");
         if traces_some && !(0..self.manifest.ranks).map(Rank).all(&has_final_count) {
             kept_ranks.extend(self.representatives().into_iter().filter(|rank| !has_final_count(*rank)));
         }
@@ -218,10 +220,12 @@ fn add_late_files(totals: &mut RankTotals, late: Vec<FileTotals>) {
     if late.is_empty() {
         return;
     }
-    let mut positions: HashMap<String, usize> = totals.files.iter().map(|file| file.path.clone()).zip(0..).collect();
+    let key = |file: &FileTotals| (file.path.clone(), file.file_system.clone());
+    let mut positions: HashMap<_, usize> = totals.files.iter().map(key).zip(0..).collect();
     for more in late {
-        let position = *positions.entry(more.path.clone()).or_insert_with(|| {
-            totals.files.push(FileTotals { path: more.path.clone(), ..FileTotals::default() });
+        let position = *positions.entry(key(&more)).or_insert_with(|| {
+            let (path, file_system) = key(&more);
+            totals.files.push(FileTotals { path, file_system, ..FileTotals::default() });
             totals.files.len() - 1
         });
         totals.files[position].absorb(&more);

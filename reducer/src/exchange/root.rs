@@ -84,6 +84,6 @@ impl Root {
         let results = Results::new(&dataflow.metrics, &self.layout, exports);
         window.load = results.load();
         window.metrics = results.metrics(true);
-        window.alerts = results.alerts(&mut self.streaks);
+        (window.alerts, window.conditions_met) = results.alerts(&mut self.streaks);
     }
 }

@@ -3,7 +3,7 @@
 use super::evaluation::{Export, compute};
 use super::graph::{Grouping, Id, is_true};
 use super::set::MetricSet;
-use crate::decided::{Load, MetricValue};
+use crate::decided::{Load, MetCondition, MetricValue};
 use crate::layout::Layout;
 use crate::units::{Nanos, Rank};
 use std::collections::BTreeMap;
@@ -77,21 +77,24 @@ impl<'a> Results<'a> {
     }
 
     /// An alert fires when its condition has held long enough, and not again until it has ceased to.
-    pub fn alerts(&self, Streaks(streaks): &mut Streaks) -> Vec<String> {
+    /// This gives the texts of those that fire now, and all whose condition holds.
+    pub fn alerts(&self, Streaks(streaks): &mut Streaks) -> (Vec<String>, Option<Vec<MetCondition>>) {
         let alerts = &self.metrics.definitions().alerts;
         streaks.resize(alerts.len(), Some(0));
-        let mut fired = Vec::new();
-        for (alert, streak) in alerts.iter().zip(streaks) {
+        let (mut fired, mut conditions) = (Vec::new(), Vec::new());
+        for ((alert, streak), number) in alerts.iter().zip(streaks).zip(0..) {
             let met = self.by_group[&alert.condition].iter().find(|(_, value)| is_true(*value));
             *streak = if met.is_some() { streak.map(|windows| windows.saturating_add(1)) } else { Some(0) };
-            let Some((group, _)) = met.filter(|_| *streak == Some(alert.windows)) else { continue };
+            let has_fired = *streak == Some(alert.windows);
+            conditions.extend(met.map(|_| MetCondition { alert: number, has_fired }));
+            let Some((group, _)) = met.filter(|_| has_fired) else { continue };
             fired.push(match (alert.culprit, self.metrics.graph().vertices[alert.condition].scope.grouping()) {
                 (Some(culprit), _) => format!("{} (rank {})", alert.text, self.job[culprit]),
                 (None, None | Some(Grouping::Job)) => alert.text.clone(),
                 (None, Some(by)) => format!("{} ({} {})", alert.text, by.name(), self.label(by, *group).escape_debug()),
             });
         }
-        fired
+        (fired, Some(conditions))
     }
 
     fn label(&self, grouping: Grouping, group: u32) -> String {

@@ -7,8 +7,10 @@ use super::{Depth, Observer, ending};
 use crate::model::{BindingFigures, KernelFigures, RankFigures, RegionFigures, Report};
 use crate::profile::Profile;
 use crate::rank_set::RankSet;
+use crate::site_rows::Lines;
 use crate::site_sums::SiteDetails;
 use crate::symbols::Symbols;
+use crate::unfinished::Unfinished;
 use crate::wait_states::Graph;
 use rankfold_archive::digest::{Digest, RankRow};
 use rankfold_archive::totals::RankTotals;
@@ -28,11 +30,17 @@ pub(super) struct Details<'a> {
     pub per_rank: Vec<RankFigures>,
     pub wait_graph: Graph,
     regions: BTreeMap<String, RegionFigures>,
-    full: Option<(FileSums, Splits, WholeRun<'a>)>,
+    full: Option<(FileSums, Splits, WholeRun<'a>, Lines)>,
 }
 
 impl<'a> Details<'a> {
-    pub fn read(run: &'a Run, depth: Depth, symbols: &mut Symbols, observer: &mut dyn Observer) -> (Digest, Self) {
+    pub fn read(
+        run: &'a Run,
+        depth: Depth,
+        unfinished: &Unfinished,
+        symbols: &mut Symbols,
+        observer: &mut dyn Observer,
+    ) -> (Digest, Self) {
         let manifest = run.manifest();
         let (mut digest, mut details, mut partial_ranks) = (Digest::default(), Self::default(), Vec::new());
         if depth != Depth::Summary {
@@ -40,7 +48,8 @@ impl<'a> Details<'a> {
             details.per_rank = (0..).zip(&run.layout().node_of).map(unheard).collect();
         }
         let all_totals: &mut dyn Iterator<Item = RunTotals> = if depth == Depth::Full {
-            details.full = Some((FileSums::new(manifest), Splits::new(manifest.ranks), WholeRun::new(run)));
+            details.full =
+                Some((FileSums::new(manifest), Splits::new(manifest.ranks), WholeRun::new(run), Lines::default()));
             &mut run.totals()
         } else {
             &mut run.totals_without_files()
@@ -54,7 +63,8 @@ impl<'a> Details<'a> {
                 details.sites.add(&totals);
                 details.wait_graph.add(&totals);
             }
-            if let Some((files, splits, metrics)) = &mut details.full {
+            if let Some((files, splits, metrics, lines)) = &mut details.full {
+                lines.add(&totals, unfinished, &manifest.calls, symbols);
                 files.add(&totals);
                 splits.add(&totals, &manifest.calls);
                 metrics.add(&totals);
@@ -104,8 +114,10 @@ impl<'a> Details<'a> {
     pub fn add_to(self, report: &mut Report) {
         report.regions = self.regions;
         ending::note_lost_totals(report, self.lost);
-        if let Some((files, splits, metrics)) = self.full {
-            (report.files, report.imbalance, report.metrics) = (files.finish(), splits.finish(), metrics.finish());
+        if let Some((files, splits, metrics, lines)) = self.full {
+            files.add_to(report);
+            (report.imbalance, report.metrics, report.site_rows) =
+                (splits.finish(), metrics.finish(), lines.rows(report));
         }
     }
 }

@@ -1,37 +1,63 @@
-//! Sums the ranks' totals by file.
+//! Sums the ranks' totals by file and by file system.
 
-use crate::model::{Bucket, FileFigures, LayerFigures};
+use crate::model::{Bucket, FileFigures, FileSystemFigures, LayerFigures, Report};
 use crate::rank_set::RankSet;
 use crate::ratio;
 use rankfold_archive::records::Manifest;
-use rankfold_archive::totals::{FileTotals, LayerTotals, RankTotals};
+use rankfold_archive::totals::{FileSystem, FileTotals, LayerTotals, RankTotals};
 use std::collections::BTreeMap;
+
+/// The file system of files on a node that has no `/proc`.
+const UNKNOWN: &str = "unknown";
 
 pub(super) struct FileSums {
     rows: BTreeMap<String, (FileTotals, RankSet)>,
     /// Files past this many, over all ranks, share the row [`FileTotals::OTHER`].
     limit: usize,
+    /// By mount point. `None` for a run of format 1.
+    file_systems: Option<BTreeMap<String, (FileTotals, RankSet)>>,
 }
 
 impl FileSums {
     /// A user who raised `--max-files` wants the rows, and pays for them with the reader's memory.
     pub fn new(manifest: &Manifest) -> Self {
         let for_a_rank: usize = manifest.settings.get("max-files").and_then(|text| text.parse().ok()).unwrap_or(0);
-        Self { rows: BTreeMap::new(), limit: for_a_rank.saturating_mul(64).max(100_000) }
+        let file_systems = manifest.origin.as_ref().map(|_| BTreeMap::new());
+        Self { rows: BTreeMap::new(), limit: for_a_rank.saturating_mul(64).max(100_000), file_systems }
     }
 
     pub fn add(&mut self, rank: &RankTotals) {
         for file in &rank.files {
             let has_room = self.rows.len() < self.limit || self.rows.contains_key(&file.path);
             let path = if has_room { &file.path } else { FileTotals::OTHER };
-            let (sum, ranks) = self.rows.entry(path.to_owned()).or_default();
-            sum.absorb(file);
-            ranks.insert(rank.rank.0);
+            let add_to = |(sum, ranks): &mut (FileTotals, RankSet)| {
+                sum.absorb(file);
+                ranks.insert(rank.rank.0);
+            };
+            add_to(self.rows.entry(path.to_owned()).or_default());
+            if let Some(file_systems) = &mut self.file_systems {
+                let point = file.file_system.as_ref().map_or(UNKNOWN, |system| &system.mount_point);
+                let empty = || {
+                    (FileTotals { file_system: file.file_system.clone(), ..FileTotals::default() }, RankSet::default())
+                };
+                add_to(file_systems.entry(point.to_owned()).or_insert_with(empty));
+            }
         }
     }
 
-    pub fn finish(self) -> BTreeMap<String, FileFigures> {
-        self.rows.into_iter().map(|(path, (sum, ranks))| (path, file_figures(&sum, ranks))).collect()
+    pub fn add_to(self, report: &mut Report) {
+        report.files = self.rows.into_iter().map(|(path, (sum, ranks))| (path, file_figures(&sum, ranks))).collect();
+        let figures = |(point, (sum, ranks)): (String, (FileTotals, RankSet))| {
+            let files = file_figures(&sum, ranks);
+            (
+                point,
+                FileSystemFigures {
+                    files,
+                    kind: sum.file_system.map_or(UNKNOWN.into(), |FileSystem { kind, .. }| kind),
+                },
+            )
+        };
+        report.file_systems = self.file_systems.map(|sums| sums.into_iter().map(figures).collect());
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Whatever the summary shows comes from the windows and the digest of the totals alone, at every depth.
 
+mod alerts;
 mod details;
 mod efficiency;
 mod ending;
@@ -21,12 +22,14 @@ use crate::ratio;
 use crate::site_sums::SiteSums;
 use crate::symbols::Symbols;
 use crate::text::SUMMARY_CALLS;
+use crate::unfinished::Unfinished;
 use crate::waiting;
 use crate::{stack_tree, stalls, wait_states};
 use details::Details;
 use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Run, RunWindow};
 use rankfold_reducer::decided::DecidedWindow;
+use rankfold_reducer::units::Nanos;
 use rankfold_reducer::usage::Figure;
 
 /// Shares the report's pass over a run: all windows in order, then each rank's totals.
@@ -108,13 +111,14 @@ fn conclude(
     WindowPass { windows, evidence }: WindowPass,
 ) -> Report {
     let (manifest, layout) = (run.manifest(), run.layout());
-    let calls = &manifest.calls[..];
+    let (calls, stretch) = (&manifest.calls[..], manifest.traced);
 
     // Totals that are known to be damaged would make the full report partial, and the summary must agree.
     let stored = (depth == Depth::Summary && run.damage().is_empty()).then(|| run.stored_digest()).flatten();
+    let unfinished = Unfinished::of(run);
     let (digest, mut details) = match stored {
         Some(digest) => (digest, Details::default()),
-        None => Details::read(run, depth, symbols, observer),
+        None => Details::read(run, depth, &unfinished, symbols, observer),
     };
     let ranks = ranks::RankSums::of(&digest, manifest.ranks, &details.partial);
     let is_split = windows.waits.split.is_some();
@@ -146,8 +150,13 @@ fn conclude(
         stalls,
         stacks: stack_tree::of(run, symbols),
         sampling: ranks.sampling(),
-        trace: ranks.trace(),
-        alerts: windows.alerts,
+        unfinished: unfinished.figures(calls, symbols),
+        trace: TraceFigures {
+            from_seconds: (stretch.start > Nanos::ZERO).then(|| stretch.start.seconds()),
+            to_seconds: stretch.end.map(Nanos::seconds),
+            ..ranks.trace()
+        },
+        alerts: windows.alerts.fired,
         timeline: windows.timeline,
         roles: wait_states::roles::of(&digest, layout),
         per_rank: std::mem::take(&mut details.per_rank),
@@ -203,8 +212,17 @@ fn conclude(
 fn job(run: &Run) -> Job {
     let (manifest, layout) = (run.manifest(), run.layout());
     let beside_root = layout.node_of.iter().filter(|node| **node == 0).count();
+    let origin = manifest.origin.as_ref();
+    let batch = origin.and_then(|origin| origin.batch.as_ref());
     Job {
         directory: run.directory().display().to_string(),
+        id: batch.map(|batch| batch.id.clone()),
+        step: batch.and_then(|batch| batch.step.clone()),
+        array: batch.and_then(|batch| batch.array.clone()),
+        scheduler: batch.map(|batch| batch.scheduler.clone()),
+        cores_per_rank: batch.and_then(|batch| batch.cores_per_rank),
+        user: origin.map(|origin| origin.user.clone()),
+        tags: origin.map(|origin| origin.tags.clone()),
         command: manifest.command.clone(),
         programs: layout.programs.clone(),
         nodes: layout.nodes.clone(),

@@ -45,7 +45,7 @@ impl<'a> RankSums<'a> {
 
     pub fn trace(&self) -> TraceFigures {
         let TraceTotals { seen, kept, lost, bytes } = self.digest.sums.trace;
-        TraceFigures { events_seen: seen, events_kept: kept, events_lost: lost, bytes, missing: RankSet::default() }
+        TraceFigures { events_seen: seen, events_kept: kept, events_lost: lost, bytes, ..TraceFigures::default() }
     }
 
     pub fn cost(&self) -> CostFigures {

@@ -105,3 +105,10 @@ pub struct Group {
     pub bytes_read: f64,
     pub bytes_written: f64,
 }
+
+impl Efficiency {
+    /// The threads' efficiency, unless they lose nothing, as in ranks of one thread.
+    pub fn notable_threads(&self) -> Option<f64> {
+        self.threads.filter(|share| *share < 0.995)
+    }
+}

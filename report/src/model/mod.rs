@@ -17,7 +17,10 @@ pub use finding::{
 };
 pub use kernel::{BindingFigures, KernelFigures};
 pub use samples::{CallPath, FunctionFigures, HotFunction, PathStep, Sampling, StackNode};
-pub use usage::{Bucket, CallFigures, FileFigures, LayerFigures, RankFigures, RegionFigures, SiteFigures};
+pub use usage::{
+    Bucket, CallFigures, FileFigures, FileSystemFigures, LayerFigures, Messages, RankFigures, RegionFigures,
+    SiteFigures, SiteRow, UnfinishedCall,
+};
 pub use waits::{
     CriticalPath, Estimate, MatchedCall, Method, PathFunction, PathRank, Role, RoleKind, WaitedFor, Waits,
 };
@@ -61,12 +64,17 @@ pub struct Report {
     pub io_outside_wall_seconds: f64,
     /// Costliest first.
     pub sites: Vec<SiteFigures>,
+    /// The calls that had not returned when their ranks were last seen, longest first. `sites` lacks them,
+    /// and `calls` has their time only.
+    pub unfinished: Vec<UnfinishedCall>,
     /// Most self time first. These three are `None` for a run without samples.
     pub functions: Option<Vec<FunctionFigures>>,
     /// Costliest first.
     pub call_paths: Option<Vec<CallPath>>,
     pub sampling: Option<Sampling>,
     pub files: BTreeMap<String, FileFigures>,
+    /// By mount point. `None` for a run that did not record them.
+    pub file_systems: Option<BTreeMap<String, FileSystemFigures>>,
     pub regions: BTreeMap<String, RegionFigures>,
     pub per_rank: Vec<RankFigures>,
     pub imbalance: Imbalance,
@@ -90,6 +98,9 @@ pub struct Report {
     /// Those that waited for a processor for a fifth of the time. `None` unless that held up their computation.
     #[serde(skip)]
     pub ranks_short_of_processors: Option<RankSet>,
+    /// `sites` and `unfinished` as people read them, costliest first. Empty unless the report is a full one.
+    #[serde(skip)]
+    pub site_rows: Vec<SiteRow>,
     /// All ranks' stacks. Empty unless the report is a full one.
     #[serde(skip)]
     pub flame: Flame,
@@ -134,6 +145,16 @@ impl Report {
         calls
     }
 
+    /// How many calls of this name had not returned.
+    pub fn unfinished_count(&self, call: &str) -> u64 {
+        self.unfinished.iter().filter(|unfinished| unfinished.call == call).map(|unfinished| unfinished.count).sum()
+    }
+
+    /// The time of this call inside other calls, whose time it is. POSIX calls beneath MPI-IO have only this.
+    pub fn nested_seconds(&self, call: &str) -> f64 {
+        self.sites.iter().filter(|site| site.call == call).map(|site| site.nested_seconds).sum()
+    }
+
     /// Seconds summed over the ranks, as a share of all ranks' wall time and of their I/O outside it.
     pub fn share_of_job(&self, seconds: f64) -> Option<f64> {
         crate::ratio(seconds, self.wall_seconds * f64::from(self.ranks) + self.io_outside_wall_seconds)
@@ -143,6 +164,18 @@ impl Report {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Job {
     pub directory: String,
+    /// The batch system's id, without the step.
+    pub id: Option<String>,
+    pub step: Option<String>,
+    /// The job array's id and this job's index, as the batch system writes them.
+    pub array: Option<String>,
+    /// `slurm`, `pbs`, `lsf` or `flux`.
+    pub scheduler: Option<String>,
+    pub user: Option<String>,
+    /// `None` for a run of format 1.
+    pub tags: Option<BTreeMap<String, String>>,
+    /// How many the batch system gave each rank, if it said.
+    pub cores_per_rank: Option<u32>,
     pub command: Vec<String>,
     pub programs: Vec<String>,
     pub nodes: Vec<String>,
@@ -155,6 +188,23 @@ pub struct Job {
     pub interval_seconds: f64,
     pub rankfold_version: String,
     pub settings: BTreeMap<String, String>,
+}
+
+impl Job {
+    /// `4711.0`, with the step if there is one.
+    pub fn id_and_step(&self) -> Option<String> {
+        let id = self.id.as_ref()?;
+        Some(self.step.as_ref().map_or_else(|| id.clone(), |step| format!("{id}.{step}")))
+    }
+
+    /// `4711.0 (slurm), user ada, case=large`, as far as those are known.
+    pub fn owner(&self) -> Option<String> {
+        let id = self.id_and_step().zip(self.scheduler.as_ref()).map(|(id, scheduler)| format!("{id} ({scheduler})"));
+        let array = self.array.iter().map(|array| format!("array {array}"));
+        let tags = self.tags.iter().flatten().map(|(key, value)| format!("{key}={value}"));
+        let user = format!("user {}", self.user.as_ref()?);
+        Some(id.into_iter().chain(array).chain([user]).chain(tags).collect::<Vec<_>>().join(", "))
+    }
 }
 
 /// How the job ended, and what that means for the figures.
@@ -180,6 +230,17 @@ pub struct Alert {
     /// Of the first window that it fired in, and of the last.
     pub start_seconds: f64,
     pub end_seconds: f64,
+    /// From when to when its condition held, each time that it fired. Both are `None` in a run of format 1.
+    pub held: Option<Vec<[f64; 2]>>,
+    pub held_seconds: Option<f64>,
+}
+
+impl Alert {
+    /// From when to when its condition held, or else the windows in which it fired.
+    pub fn extent(&self) -> (f64, f64) {
+        let ends = self.held.as_ref().and_then(|spans| Some((spans.first()?[0], spans.last()?[1])));
+        ends.unwrap_or((self.start_seconds, self.end_seconds))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -190,6 +251,9 @@ pub struct TraceFigures {
     pub bytes: u64,
     /// Ranks that kept events, but whose trace file is not in the directory.
     pub missing: RankSet,
+    /// The stretch of time that events were kept for. Each is `None` where that end is the run's own.
+    pub from_seconds: Option<f64>,
+    pub to_seconds: Option<f64>,
 }
 
 /// What rankfold itself took. Times are means over the ranks.

@@ -86,6 +86,40 @@ pub struct SiteFigures {
     pub sizes: Vec<Bucket>,
 }
 
+/// One call on one line of the source, however many calls the compiler made of it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct SiteRow {
+    /// Its times include those of the unfinished calls. Its offset is the costliest site's.
+    #[serde(flatten)]
+    pub site: SiteFigures,
+    pub unfinished: u64,
+}
+
+/// The threads that were in one call at one site when they were last seen.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct UnfinishedCall {
+    pub call: String,
+    #[serde(flatten)]
+    pub location: Location,
+    pub ranks: RankSet,
+    pub count: u64,
+    /// When the first of them entered it.
+    pub since_seconds: f64,
+    /// Summed over the threads.
+    pub seconds: f64,
+    /// Each rank and its peer, where that is one known rank.
+    pub waits_for: Vec<(u32, u32)>,
+}
+
+/// The point-to-point messages of one rank to another, as the sender counted them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Messages {
+    pub from: u32,
+    pub to: u32,
+    pub count: u64,
+    pub bytes: u64,
+}
+
 /// How many values lay between `from` and `to`, both included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Bucket {
@@ -112,6 +146,16 @@ pub struct FileFigures {
     pub mpi_io: Option<LayerFigures>,
     /// The POSIX calls that MPI made to serve `mpi_io`.
     pub beneath_mpi: Option<LayerFigures>,
+}
+
+/// The sum of the files below one mount point.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct FileSystemFigures {
+    /// As Linux names it, such as `lustre`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(flatten)]
+    pub files: FileFigures,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

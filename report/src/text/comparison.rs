@@ -43,7 +43,7 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
             ("  these four are", |run| run.waits_method.map_or("-", |method| method.words()).to_owned()),
         ]);
     }
-    if runs.iter().any(|run| run.efficiency.threads.is_some_and(|share| share < 0.995)) {
+    if runs.iter().any(|run| run.efficiency.notable_threads().is_some()) {
         figures.push(("threads", |run| percent(run.efficiency.threads)));
     }
     if runs.iter().any(|run| run.cpu_seconds.is_some()) {

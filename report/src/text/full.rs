@@ -2,12 +2,24 @@
 
 use super::page::Page;
 use super::words::{bytes, counted, percent, seconds, shell_quoted};
-use super::{kernel, samples, sections, tables, waits};
+use super::{files, kernel, samples, sections, tables, waits};
 use crate::model::{FindingKind, Report};
 use crate::symbols::FunctionKind;
 use serde_json::Value;
 
 const INDENT: &str = "  ";
+
+/// The headings that say how to read a table, for every view of it.
+pub mod headings {
+    pub const GROUPS: &str = "Groups of ranks that behave alike (means for a rank)";
+    pub const FUNCTIONS: &str = "Functions (estimated from samples; sums over the ranks and threads)";
+    pub const CALLS: &str = "Calls (sums over the ranks)";
+    pub const SITES: &str = "Sites (sums over the ranks)";
+    pub const CALL_PATHS: &str = "Call paths (the sites' exact times, shared out by samples)";
+    pub const FILES: &str = "Files (sums over the ranks)";
+    pub const FILE_SYSTEMS: &str = "File systems (sums over the ranks)";
+    pub const REGIONS: &str = "Regions (sums over the ranks)";
+}
 
 type Table = fn(&mut Page, &str, &Report, usize);
 
@@ -27,26 +39,21 @@ pub fn full(report: &Report, rows: usize) -> String {
         .any(|function| function.self_samples > 0 && function.kind != FunctionKind::Call);
     let has_call_paths = report.call_paths.iter().flatten().any(|path| path.samples > 0);
     let ranks_heading = if report.per_rank.len() > rows { "Ranks that compute longest" } else { "Ranks" };
-    let tables: [(bool, &str, Table); 12] = [
-        (
-            !report.groups.is_empty(),
-            "Groups of ranks that behave alike (means for a rank)",
-            |page, lead, report, rows| tables::groups(page, lead, report, rows, 30),
-        ),
+    let tables: [(bool, &str, Table); 13] = [
+        (!report.groups.is_empty(), headings::GROUPS, |page, lead, report, rows| {
+            tables::groups(page, lead, report, rows, 30)
+        }),
         (!report.timeline.is_empty(), "Over time", tables::over_time),
-        (
-            has_functions,
-            "Functions (estimated from samples; sums over the ranks and threads)",
-            |page, lead, report, rows| {
-                samples::functions(page, lead, report, rows);
-                samples::sampling_caveats(report).iter().for_each(|sentence| page.paragraph(lead, sentence));
-            },
-        ),
-        (!report.calls.is_empty(), "Calls (sums over the ranks)", tables::calls),
-        (report.sites.iter().any(|site| !site.figures.outside_wall), "Sites", tables::sites),
-        (has_call_paths, "Call paths (the sites' exact times, shared out by samples)", samples::call_paths),
-        (!report.files.is_empty(), "Files", tables::files),
-        (!report.regions.is_empty(), "Regions", tables::regions),
+        (has_functions, headings::FUNCTIONS, |page, lead, report, rows| {
+            samples::functions(page, lead, report, rows);
+            samples::sampling_caveats(report).iter().for_each(|sentence| page.paragraph(lead, sentence));
+        }),
+        (!report.calls.is_empty(), headings::CALLS, tables::calls),
+        (report.site_rows.iter().any(|row| !row.site.figures.outside_wall), headings::SITES, tables::sites),
+        (has_call_paths, headings::CALL_PATHS, samples::call_paths),
+        (!report.files.is_empty(), headings::FILES, files::files),
+        (report.file_systems.iter().flatten().next().is_some(), headings::FILE_SYSTEMS, files::file_systems),
+        (!report.regions.is_empty(), headings::REGIONS, tables::regions),
         (has_totals, ranks_heading, tables::ranks),
         (kernel::has_figures(report), kernel::HEADING, kernel::table),
         (
@@ -70,13 +77,10 @@ fn head(page: &mut Page, report: &Report) {
     page.line(sections::title(report));
     let command: Vec<_> = job.command.iter().map(|word| shell_quoted(word)).collect();
     page.line(format!("{INDENT}command  {}", command.join(" ")));
+    job.owner().inspect(|owner| page.line(format!("{INDENT}job      {owner}")));
     page.line(format!("{INDENT}MPI      {}", job.mpi.replace('\t', " ")));
     page.line(format!("{INDENT}windows  {} of {}", report.timeline.len(), seconds(job.interval_seconds)));
-    if let Some(crowding) = job.ranks_per_processor.filter(|crowding| *crowding > 1.0) {
-        page.line(format!(
-            "{INDENT}crowded  {crowding:.1} ranks for each processor, so all times include waiting for one"
-        ));
-    }
+    sections::crowded(report).inspect(|sentence| page.line(format!("{INDENT}crowded  {sentence}")));
     if !report.complete || !report.ending.caveats.is_empty() {
         page.heading("This run is incomplete");
         for sentence in std::iter::once(&report.ending.text).chain(&report.ending.caveats) {
@@ -153,14 +157,15 @@ fn metrics(page: &mut Page, report: &Report, limit: usize) {
     if !report.alerts.is_empty() {
         page.heading("Alerts");
         let rows = report.alerts.iter().map(|alert| {
-            vec![
-                seconds(alert.start_seconds),
-                seconds(alert.end_seconds),
-                alert.windows.to_string(),
-                alert.text.clone(),
-            ]
+            let (from, to) = alert.extent();
+            let held = alert.held_seconds.map(seconds).unwrap_or_default();
+            vec![seconds(from), seconds(to), held, alert.windows.to_string(), alert.text.clone()]
         });
-        page.table(INDENT, &["first", "last by", "times", "<alert"], rows, usize::MAX);
+        let [from, to] = match report.alerts.iter().all(|alert| alert.held.is_some()) {
+            true => ["from", "to"],
+            false => ["first fired", "last fired by"],
+        };
+        page.table(INDENT, &[from, to, "held for", "times", "<alert"], rows, usize::MAX);
     }
 }
 

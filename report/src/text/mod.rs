@@ -1,6 +1,7 @@
 //! The report as text for a terminal.
 
 mod comparison;
+mod files;
 mod full;
 mod kernel;
 mod page;
@@ -12,10 +13,10 @@ mod waits;
 mod words;
 
 pub use comparison::comparison;
-pub use full::full;
+pub use full::{full, headings};
 pub use page::Page;
 pub use samples::{sampling, sampling_caveats, stack_lines, with_line};
-pub use sections::efficiency;
+pub use sections::{cost, crowded, crowding, efficiency, no_findings, shortcomings, trace, traced_stretch};
 pub(crate) use summary::{SUMMARY_CALLS, summary};
 pub use waits::{mpi_time, roles};
 pub use words::{

@@ -23,9 +23,7 @@ pub fn efficiency(report: &Report) -> String {
     if efficiency.parallel.is_none() {
         return "unknown: the run holds no times yet".to_owned();
     }
-    // Ranks of one thread have nothing to lose there.
-    let threads =
-        efficiency.threads.filter(|share| *share < 0.995).map(|share| format!("; threads {}", percent(share)));
+    let threads = efficiency.notable_threads().map(|share| format!("; threads {}", percent(share)));
     format!(
         "parallel {} = load balance {} x communication {}; windowed load balance {}{}",
         percent(efficiency.parallel),
@@ -36,8 +34,14 @@ pub fn efficiency(report: &Report) -> String {
     )
 }
 
+/// For a job with more ranks than processors.
+pub fn crowded(report: &Report) -> Option<String> {
+    let ranks = report.job.ranks_per_processor.filter(|ranks| *ranks > 1.0)?;
+    Some(format!("{ranks:.1} ranks for each processor, so all times include waiting for one"))
+}
+
 /// For ranks that all wait for their processors alike, which the efficiency does not show and no finding names.
-pub(super) fn crowding(report: &Report) -> Option<String> {
+pub fn crowding(report: &Report) -> Option<String> {
     let names_it =
         |finding: &Finding| finding.kind == FindingKind::Oversubscribed || finding.cause == Some(Cause::Contention);
     let waited: f64 = report.timeline.iter().filter_map(|window| window.mean_runqueue_seconds).sum();
@@ -54,7 +58,7 @@ pub(super) fn crowding(report: &Report) -> Option<String> {
     })
 }
 
-pub(super) fn no_findings(report: &Report) -> &'static str {
+pub fn no_findings(report: &Report) -> &'static str {
     match report.efficiency.parallel {
         _ if !report.complete => "none in what was recorded",
         Some(..0.7) => "none: no one cause stands out; the calls below show where the time goes",
@@ -73,21 +77,35 @@ pub(super) fn stalls(page: &mut Page, lead: &str, report: &Report, limit: usize)
     }
 }
 
-pub(super) fn trace(report: &Report) -> String {
+pub fn trace(report: &Report) -> String {
     let trace = &report.trace;
+    let stretch = traced_stretch(report).map(|stretch| format!(", {stretch}")).unwrap_or_default();
     let kept = match trace.events_seen as f64 / trace.events_kept as f64 {
-        _ if trace.events_kept == 0 => return format!("kept none of {}", counted(trace.events_seen, "event")),
+        _ if trace.events_kept == 0 => return format!("kept none of {}{stretch}", counted(trace.events_seen, "event")),
         _ if trace.events_kept == trace.events_seen => format!("all {}", counted(trace.events_seen, "event")),
         ..1.05 => format!("{} of {} events", count(trace.events_kept), count(trace.events_seen)),
         factor => {
             format!("{} of {} events ({factor:.1} times fewer)", count(trace.events_kept), count(trace.events_seen))
         }
     };
-    format!("kept {kept} in {}", bytes(trace.bytes))
+    format!("kept {kept} in {}{stretch}", bytes(trace.bytes))
+}
+
+/// `traced only from 600 s to 630 s`. `None` if events were kept for the whole run.
+pub fn traced_stretch(report: &Report) -> Option<String> {
+    let stretch = match (report.trace.from_seconds, report.trace.to_seconds) {
+        (None, None) => return None,
+        (Some(from), _) if from > report.wall_seconds => {
+            return Some(format!("since tracing was to begin at {}", seconds(from)));
+        }
+        (Some(from), None) => format!("from {} on", seconds(from)),
+        (from, Some(to)) => format!("from {} to {}", seconds(from.unwrap_or(0.0)), seconds(to)),
+    };
+    Some(format!("traced only {stretch}"))
 }
 
 /// `None` if no rank left totals.
-pub(super) fn cost(report: &Report) -> Option<String> {
+pub fn cost(report: &Report) -> Option<String> {
     let cost = &report.cost;
     let share = cost.share.map(|share| if share < 0.001 { "under 0.1%".to_owned() } else { percent(share) })?;
     // The clock is read inside the times that it measures.
@@ -96,7 +114,7 @@ pub(super) fn cost(report: &Report) -> Option<String> {
 }
 
 /// Everything that the run lacks, one sentence each. Empty for a healthy run.
-pub(super) fn shortcomings(report: &Report) -> Vec<String> {
+pub fn shortcomings(report: &Report) -> Vec<String> {
     let trace = &report.trace;
     let mut sentences = Vec::new();
     if trace.events_lost > 0 {

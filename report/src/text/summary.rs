@@ -89,12 +89,11 @@ fn below_findings(report: &Report) -> Page {
     if let Some(first) = report.alerts.first() {
         let others =
             if report.alerts.len() > 1 { format!(", and {} more", report.alerts.len() - 1) } else { String::new() };
-        page.line(format!(
-            "{}{}, first in the window from {}{others}",
-            lead("Alerts"),
-            shortened(&first.text, 50),
-            seconds(first.start_seconds)
-        ));
+        let when = match first.held_seconds {
+            Some(held) => format!("for {} from {}", seconds(held), seconds(first.extent().0)),
+            None => format!("first in the window from {}", seconds(first.start_seconds)),
+        };
+        page.line(format!("{}{}, {when}{others}", lead("Alerts"), shortened(&first.text, 50)));
     }
     // What a job that was cut short has kept is only known from its traces, which a summary does not read.
     if report.complete {

@@ -2,16 +2,25 @@
 
 use super::page::Page;
 use super::words::{bytes, count, percent, seconds, shortened};
-use crate::model::{
-    CallFigures, Group, ImbalanceTable, LayerFigures, RankFigures, Report, Split, Statistics, WindowLoad,
-};
+use crate::model::{CallFigures, Group, ImbalanceTable, RankFigures, Report, SiteRow, Split, Statistics, WindowLoad};
 use crate::rank_set::RankSet;
 use crate::ratio;
 use crate::symbols::without_parameters;
 use std::collections::BTreeMap;
 
-fn some_bytes(size: u64) -> String {
+/// The heading for time that belongs to an outer call, as that of POSIX calls beneath MPI-IO does.
+const NESTED: &str = "inside MPI";
+
+pub(super) fn some_bytes(size: u64) -> String {
     if size == 0 { String::new() } else { bytes(size) }
+}
+
+fn some_count(number: u64) -> String {
+    if number == 0 { String::new() } else { count(number) }
+}
+
+fn some_seconds(time: f64) -> String {
+    if time == 0.0 { String::new() } else { seconds(time) }
 }
 
 fn known_seconds(time: Option<f64>) -> String {
@@ -51,87 +60,70 @@ pub(super) fn groups(page: &mut Page, lead: &str, report: &Report, limit: usize,
 
 pub(super) fn calls_in_brief(page: &mut Page, lead: &str, report: &Report, calls: &[(&str, &CallFigures)]) {
     let rows = calls.iter().map(|(name, call)| {
-        let site = report.sites.iter().find(|site| site.call == *name).map_or("", |site| &site.location.label);
+        let finished = report.sites.iter().map(|site| (&site.call, site.figures.seconds, &site.location));
+        let sites = finished.chain(report.unfinished.iter().map(|it| (&it.call, it.seconds, &it.location)));
+        let costliest = sites.filter(|(call, ..)| call == name).max_by(|left, right| left.1.total_cmp(&right.1));
+        let site = costliest.map_or("", |(.., location)| &location.label);
         vec![
             name.to_string(),
             percent(report.share_of_job(call.seconds)),
             count(call.count),
+            some_count(report.unfinished_count(name)),
             some_bytes(call.bytes()),
             shortened(site, 46),
         ]
     });
-    page.table(lead, &["<call", "time", "count", "bytes", "<costliest site"], rows, usize::MAX);
+    page.table(lead, &["<call", "time", "count", "unfinished", "bytes", "<costliest site"], rows, usize::MAX);
 }
 
 pub(super) fn calls(page: &mut Page, lead: &str, report: &Report, limit: usize) {
     let ends = report.calls.iter().filter(|(_, call)| call.outside_wall).map(|(name, call)| (name.as_str(), call));
     let calls: Vec<_> = report.costliest_calls().into_iter().chain(ends).collect();
     let rows = calls.into_iter().map(|(name, call)| {
-        let share = if call.outside_wall { String::new() } else { percent(report.share_of_job(call.seconds)) };
-        let mut row = vec![name.to_owned(), share, seconds(call.seconds), count(call.count)];
+        let nested = report.nested_seconds(name);
+        let is_only_nested = call.seconds == 0.0 && nested > 0.0;
+        let has_share = !call.outside_wall && !is_only_nested;
+        let mut row = vec![
+            name.to_owned(),
+            if has_share { percent(report.share_of_job(call.seconds)) } else { String::new() },
+            if is_only_nested { String::new() } else { seconds(call.seconds) },
+            some_seconds(nested),
+            count(call.count),
+            some_count(report.unfinished_count(name)),
+        ];
         row.extend([call.bytes_sent, call.bytes_received, call.bytes_read, call.bytes_written].map(some_bytes));
         row
     });
-    page.table(lead, &["<call", "share", "time", "count", "sent", "received", "read", "written"], rows, limit);
+    let headings = ["<call", "share", "time", NESTED, "count", "unfinished", "sent", "received", "read", "written"];
+    page.table(lead, &headings, rows, limit);
 }
 
 pub(super) fn sites(page: &mut Page, lead: &str, report: &Report, limit: usize) {
-    let sites: Vec<_> = report.sites.iter().filter(|site| !site.figures.outside_wall).collect();
-    let rows = sites.into_iter().map(|site| {
+    let sites: Vec<_> = report.site_rows.iter().filter(|row| !row.site.figures.outside_wall).collect();
+    let rows = sites.into_iter().map(|SiteRow { site, unfinished }| {
         let (location, figures) = (&site.location, &site.figures);
+        let if_own = |text| if figures.seconds == 0.0 && site.nested_seconds > 0.0 { String::new() } else { text };
         let function = location
             .line
             .and(location.function.as_deref())
             .map(|function| format!(" in {}", without_parameters(function)));
         vec![
             site.call.clone(),
-            percent(report.share_of_job(figures.seconds)),
+            if_own(percent(report.share_of_job(figures.seconds))),
             site.waiting_seconds
                 .zip(site.transfer_seconds)
                 .filter(|(waiting, transfer)| waiting + transfer > 0.0)
                 .map_or_else(String::new, |(waiting, _)| percent(report.share_of_job(waiting))),
+            some_seconds(site.nested_seconds),
             count(figures.count),
+            some_count(*unfinished),
             some_bytes(figures.bytes()),
-            format!("{} on {}", seconds(site.max_rank_seconds), site.max_rank),
+            if_own(format!("{} on {}", seconds(site.max_rank_seconds), site.max_rank)),
             location.label.clone() + &shortened(&function.unwrap_or_default(), 50),
         ]
     });
-    page.table(lead, &["<call", "share", "waiting", "count", "bytes", "most on a rank", "<site"], rows, limit);
-}
-
-/// A file that MPI-IO used has a second row for the POSIX calls beneath.
-pub(super) fn files(page: &mut Page, lead: &str, report: &Report, limit: usize) {
-    let mut files: Vec<_> = report.files.iter().collect();
-    files.sort_by(|(_, left), (_, right)| right.total.seconds.total_cmp(&left.total.seconds));
-    let row = |layer: &LayerFigures, ranks: String, name: String| {
-        let accesses = layer.reads.saturating_add(layer.writes);
-        vec![
-            seconds(layer.seconds),
-            some_bytes(layer.bytes_read),
-            some_bytes(layer.bytes_written),
-            count(accesses.saturating_add(layer.other_operations)),
-            some_bytes(layer.bytes_read.saturating_add(layer.bytes_written).checked_div(accesses).unwrap_or(0)),
-            layer.sequential_share.map(percent).unwrap_or_default(),
-            ranks,
-            name,
-        ]
-    };
-    let mut rows = Vec::new();
-    for (path, file) in files {
-        let layer = if file.mpi_io.is_some() { " (MPI-IO)" } else { "" };
-        rows.push(row(&file.total, file.ranks.brief(12), format!("{path}{layer}")));
-        rows.extend(
-            file.beneath_mpi
-                .as_ref()
-                .map(|beneath| row(beneath, String::new(), "  POSIX calls beneath MPI".to_owned())),
-        );
-    }
-    page.table(
-        lead,
-        &["time", "read", "written", "calls", "mean size", "sequential", "<ranks", "<file"],
-        rows.into_iter(),
-        limit,
-    );
+    let headings = ["<call", "share", "waiting", NESTED, "count", "unfinished", "bytes", "most on a rank", "<site"];
+    page.table(lead, &headings, rows, limit);
 }
 
 pub(super) fn regions(page: &mut Page, lead: &str, report: &Report, limit: usize) {

@@ -52,11 +52,12 @@ pub(crate) fn replay(report: &mut Report, run: &Run, symbols: &mut Symbols) -> O
     if manifest.exchanged && !(has_all && report.waits.is_some()) || report.trace.events_kept == 0 {
         return None;
     }
-    let obstacle = match manifest.ranks > replay::MOST_RANKS {
-        true => Some(format!("the job has more than {} ranks", replay::MOST_RANKS)),
-        false => {
-            (run.ranks_with_events().len() < manifest.ranks as usize).then(|| "some ranks have no trace".to_owned())
-        }
+    let obstacle = if manifest.ranks > replay::MOST_RANKS {
+        Some(format!("the job has more than {} ranks", replay::MOST_RANKS))
+    } else if !manifest.traced.is_whole() {
+        Some("only a part of the run was traced".to_owned())
+    } else {
+        (run.ranks_with_events().len() < manifest.ranks as usize).then(|| "some ranks have no trace".to_owned())
     };
     if let Some(obstacle) = obstacle {
         let caveat = format!("There is no replay, because {obstacle}.");

@@ -116,6 +116,7 @@ fn a_file_counts_each_byte_once_and_shows_both_layers() {
     let mut script = Script::of_seconds(3, 1, |_, _| 0.5);
     for totals in &mut script.totals[1..] {
         totals.files = vec![FileTotals {
+            file_system: None,
             path: "/out".into(),
             direct: writing(3, 30, 3),
             mpi_io: writing(1, 1000, 0),

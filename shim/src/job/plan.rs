@@ -109,5 +109,6 @@ pub fn manifest(mpi: &Mpi, ranks: u32, speaks: bool) -> Manifest {
         settings: settings.as_typed(),
         exchanged: true,
         calls,
+        ..Manifest::default()
     }
 }

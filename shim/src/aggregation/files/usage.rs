@@ -72,7 +72,7 @@ impl Usage {
             }
         }
         let [direct, mpi_io, beneath_mpi] = layers;
-        FileTotals { path, direct, mpi_io, beneath_mpi }
+        FileTotals { path, direct, mpi_io, beneath_mpi, file_system: None }
     }
 }
 
