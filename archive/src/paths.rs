@@ -13,6 +13,11 @@ pub fn timeline(run: &Path) -> PathBuf {
     run.join("timeline.rkf")
 }
 
+/// What `rankfold list` shows of the run, worked out when its job ended. A run is whole without it.
+pub fn headline(run: &Path) -> PathBuf {
+    run.join("headline.json")
+}
+
 pub fn traces(run: &Path) -> PathBuf {
     run.join("traces")
 }

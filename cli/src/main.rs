@@ -11,6 +11,7 @@ mod events;
 mod export;
 mod html;
 mod installation;
+mod list;
 mod manual;
 mod metric;
 mod output;
@@ -19,6 +20,7 @@ mod programs;
 mod progress;
 mod report;
 mod run;
+mod stamp;
 mod stdout;
 mod top;
 mod usage;
@@ -42,7 +44,9 @@ enum Command {
     Report(report::Args),
     /// Watch a running job
     Top(top::Args),
-    /// Set two or more runs side by side
+    /// List the runs under some directories, the most wasteful first
+    List(list::Args),
+    /// Set two or more runs side by side, or fail if one got slower
     Compare(compare::Args),
     /// Print the kept events as CSV
     Events(events::Args),
@@ -75,6 +79,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Report(args) => report::run(args),
         Command::Top(args) => top::run(args),
+        Command::List(args) => list::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Run(args) => run::run(args),
         Command::Events(args) => events::run(args),

@@ -6,6 +6,7 @@ pub mod cgroup;
 pub mod counters;
 mod files;
 pub mod meter;
+pub mod mounts;
 pub mod node;
 pub mod sampling;
 pub mod threads;

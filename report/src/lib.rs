@@ -8,6 +8,8 @@
 mod build;
 pub mod compare;
 mod findings;
+pub mod gate;
+pub mod headline;
 pub mod json;
 pub mod model;
 pub mod profile;
@@ -25,6 +27,7 @@ mod waiting;
 pub use build::{Follower, Observer};
 pub use model::Report;
 
+use headline::{Fingerprint, Headline};
 use rankfold_archive::{OpenError, Run};
 use std::path::Path;
 
@@ -34,20 +37,33 @@ pub fn summary(run_directory: &Path) -> Result<String, OpenError> {
     Ok(Report::build_summary(&Run::open(run_directory)?, &mut symbols::Symbols::default(), &mut ()).summary())
 }
 
-/// As [`summary`], for a rank that the whole job waits for. A run that would take long gets one line.
+/// As [`summary`], for a job that is over. It also stores the run's headline.
+pub fn summary_after_job(run_directory: &Path) -> Result<String, OpenError> {
+    let timeline = Fingerprint::of(run_directory).ok();
+    Ok(summarise_and_store(&Run::open(run_directory)?, timeline))
+}
+
+/// As [`summary_after_job`], for a rank that the whole job waits for. A run that would take long gets one line.
 pub fn summary_within_job(run_directory: &Path) -> Result<String, OpenError> {
     /// Ranks times windows: 100,000 ranks for an hour.
     const MOST_WORK: u64 = 400_000_000;
     /// A rank's row in the digest takes as long as this many of its windows.
     const ROW_WORK: u64 = 400;
-    let run = Run::open(run_directory)?;
+    let (timeline, run) = (Fingerprint::of(run_directory).ok(), Run::open(run_directory)?);
     if u64::from(run.manifest().ranks) * (run.decided_window_count() as u64 + ROW_WORK) > MOST_WORK {
         let directory = text::printable(&run_directory.to_string_lossy()).to_string();
         return Ok(format!(
             "rankfold: the summary would hold up so large a job; `rankfold report --summary` makes it from {directory}\n"
         ));
     }
-    Ok(Report::build_summary(&run, &mut symbols::Symbols::default(), &mut ()).summary())
+    Ok(summarise_and_store(&run, timeline.filter(|_| run.is_complete())))
+}
+
+fn summarise_and_store(run: &Run, timeline: Option<Fingerprint>) -> String {
+    let report = Report::build_summary(run, &mut symbols::Symbols::default(), &mut ());
+    // Without a headline a run is only slower to list.
+    timeline.and_then(|timeline| Headline::of(&report).store(run.directory(), timeline).ok());
+    report.summary()
 }
 
 /// `None` where there is nothing to divide by.

@@ -7,9 +7,12 @@
 mod declaration;
 mod environment;
 mod error;
+mod file_rules;
 mod metric_file;
 mod options;
 mod output;
+mod output_root;
+mod tags;
 mod values;
 
 pub use declaration::{Declaration, Form};
@@ -17,6 +20,9 @@ pub use environment::{
     CACHE_VARIABLE, LIBRARY_VARIABLE, SUPERVISOR_VARIABLE, VARIABLE_PREFIX, launcher, launcher_rank,
 };
 pub use error::SettingError;
+pub use file_rules::is_pattern;
 pub use options::{DECLARATIONS, Settings};
-pub use output::default_output;
+pub use output::{default_output, output_under_root};
+pub use output_root::{OutputRoot, user_name};
+pub use tags::{TAGS_VARIABLE, escaped_tag};
 pub use values::{SourceChoice, Trace, parse_time};

@@ -2,19 +2,37 @@
 
 use crate::declaration::Form::{List, Switch, Value};
 use crate::declaration::{Declaration, declare};
+use crate::file_rules::FileRules;
+use crate::tags::Tags;
 use crate::values::{
-    Count, Fraction, Location, Optional, Prefixes, Size, SourceChoice, Sources, Span, Syntax, Text, Trace, Traces,
-    YesNo,
+    Count, Fraction, Location, Optional, Size, SourceChoice, Sources, Span, Syntax, Text, Trace, Traces, YesNo,
 };
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
+
+/// A year.
+const LONGEST_JOB: Duration = Duration::from_secs(31_557_600);
 
 declare! {
     /// The directory for the run. Without it, a new rankfold-PROGRAM-TIME in the working directory.
     /// An earlier run is never overwritten.
     output: Option<PathBuf> = "",
     "output" or 'o', "RANKFOLD_OUTPUT", Value("DIR"), Optional(Location);
+
+    /// A directory under which each job makes a run of its own, which only its user can read.
+    /// A root that cannot be written costs the run, and never the job. --output comes first.
+    output_root: Option<PathBuf> = "",
+    "output-root", "RANKFOLD_OUTPUT_ROOT", Value("DIR"), Optional(Location);
+
+    /// Let the output root's group, such as a centre's staff, read the runs under it.
+    group_readable: bool = "no",
+    "group-readable", "RANKFOLD_GROUP_READABLE", Switch, YesNo;
+
+    /// A label for the run, which rankfold list can filter by. Repeat the option for more.
+    /// The variable takes several with a comma between them, and the options add to those.
+    tags: BTreeMap<String, String> = "",
+    "tag", "RANKFOLD_TAGS", List { value: "KEY=VALUE", separator: "," }, Tags;
 
     /// The length of a window, from 1ms to 24h.
     interval: Duration = "1s",
@@ -31,6 +49,14 @@ declare! {
     /// Whose events are kept: representatives, all or none. Totals are exact for every rank in each case.
     trace: Trace = "representatives",
     "trace", "RANKFOLD_TRACE", Value("WHOSE"), Traces;
+
+    /// Keep events only from this long after MPI_Init, such as 10m. Totals still cover the whole run.
+    trace_from: Duration = "0s",
+    "trace-from", "RANKFOLD_TRACE_FROM", Value("TIME"), Span(Duration::ZERO..=LONGEST_JOB);
+
+    /// Keep events only for this long, such as 30s. Without it, to the end of the run.
+    trace_for: Option<Duration> = "",
+    "trace-for", "RANKFOLD_TRACE_FOR", Value("TIME"), Optional(Span(Duration::from_millis(1)..=LONGEST_JOB));
 
     /// The memory that a rank may use for events that await a verdict, for its table of files and for stack samples.
     memory: u64 = "32M",
@@ -90,13 +116,19 @@ declare! {
     max_files: u32 = "1024",
     "max-files", "RANKFOLD_MAX_FILES", Value("N"), Count(0..=1 << 20);
 
-    /// Directories whose file I/O is left out, with a colon between them, or none. Replaces the default.
-    io_exclude: Vec<PathBuf> = "/proc:/sys:/dev:/etc:/usr:/lib:/lib64:/bin:/sbin:/boot:/run:/var/lib:/var/run:/var/cache",
-    "io-exclude", "RANKFOLD_IO_EXCLUDE", List { value: "DIRS", separator: ":" }, Prefixes;
+    /// Give one row to files whose names differ only in their numbers, such as ckpt.00017 and ckpt.00018.
+    merge_numbered_files: bool = "no",
+    "merge-numbered-files", "RANKFOLD_MERGE_NUMBERED_FILES", Switch, YesNo;
 
-    /// Directories whose file I/O is recorded although they are inside excluded ones. The longest match wins.
+    /// Directories, or patterns such as *.log, whose file I/O is left out, with a colon between them.
+    /// Directories or none replace the default, and patterns alone add to it.
+    io_exclude: Vec<PathBuf> = "/proc:/sys:/dev:/etc:/usr:/lib:/lib64:/bin:/sbin:/boot:/run:/var/lib:/var/run:/var/cache",
+    "io-exclude", "RANKFOLD_IO_EXCLUDE", List { value: "PATHS", separator: ":" }, FileRules { default_of: Some("io-exclude") };
+
+    /// Directories or patterns whose file I/O is recorded although it is excluded.
+    /// A pattern comes before a directory, and of either kind the longest match wins.
     io_include: Vec<PathBuf> = "none",
-    "io-include", "RANKFOLD_IO_INCLUDE", List { value: "DIRS", separator: ":" }, Prefixes;
+    "io-include", "RANKFOLD_IO_INCLUDE", List { value: "PATHS", separator: ":" }, FileRules { default_of: None };
 }
 
 impl Settings {

@@ -138,7 +138,8 @@ impl Syntax for Span {
 
     fn parse(&self, text: &str) -> Result<Duration, String> {
         parse_time(text).filter(|span| self.0.contains(span)).ok_or_else(|| {
-            format!("a time from {} to {}, such as 250ms or 0.5", self.show(self.0.start()), self.show(self.0.end()))
+            let (least, most) = (self.show(self.0.start()), self.show(self.0.end()));
+            format!("a time from {least} to {most}, such as 250ms, 0.5 or 10m")
         })
     }
 
@@ -208,33 +209,6 @@ impl Syntax for Location {
 
     fn show(&self, value: &PathBuf) -> String {
         value.to_string_lossy().into_owned()
-    }
-}
-
-/// Directories with colons between them, like `PATH`.
-pub struct Prefixes;
-
-impl Syntax for Prefixes {
-    type Value = Vec<PathBuf>;
-
-    fn parse(&self, text: &str) -> Result<Vec<PathBuf>, String> {
-        let named =
-            text.split(':').map(str::trim).filter(|part| !part.is_empty() && !part.eq_ignore_ascii_case("none"));
-        named
-            .map(|part| match Location.parse(part)? {
-                path if path.is_absolute() && !part.contains(",/") && !part.contains(" /") => {
-                    Ok(path.components().collect())
-                }
-                _ => Err("absolute paths with a colon between them, or none".to_owned()),
-            })
-            .collect()
-    }
-
-    fn show(&self, value: &Vec<PathBuf>) -> String {
-        if value.is_empty() {
-            return "none".to_owned();
-        }
-        value.iter().map(|path| Location.show(path)).collect::<Vec<_>>().join(":")
     }
 }
 

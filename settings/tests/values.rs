@@ -136,3 +136,35 @@ fn the_default_directory_names_the_program_and_the_time() {
     assert_eq!(default_output("./bin/lmp", billennium), Path::new("rankfold-lmp-20010909-014640"));
     assert_eq!(default_output("my app;$x", billennium), PathBuf::from("rankfold-my_app__x-20010909-014640"));
 }
+
+fn from(variable: &str, value: &str) -> Option<Settings> {
+    let (settings, errors) = Settings::from_variables([(variable.into(), value.into())]);
+    errors.is_empty().then_some(settings)
+}
+
+#[test]
+fn a_comma_starts_a_tag_only_before_a_key() {
+    let tags = |text| from("RANKFOLD_TAGS", text).map(|settings| format!("{:?}", settings.tags));
+    for (text, expected) in [
+        ("a=1,b=2", r#"{"a": "1", "b": "2"}"#),
+        (" a = 1 ,, b=2, ", r#"{"a": "1", "b": "2"}"#),
+        ("flags=-O2,-march=native,fast", r#"{"flags": "-O2,-march=native,fast"}"#),
+        (r"a=1\,b=2,c=", r#"{"a": "1,b=2", "c": ""}"#),
+    ] {
+        assert_eq!(tags(text).as_deref(), Some(expected), "{text}");
+        let settings = from("RANKFOLD_TAGS", text).unwrap();
+        assert_eq!(from("RANKFOLD_TAGS", &settings.as_typed()["tag"]), Some(settings));
+    }
+    assert_eq!(["large", "=1", "two words=1", &"a=1,".repeat(2000)].map(tags), [None, None, None, None]);
+}
+
+#[test]
+fn patterns_alone_add_to_the_excluded_directories() {
+    let excluded = |text| from("RANKFOLD_IO_EXCLUDE", text).map(|settings| settings.as_typed()["io-exclude"].clone());
+    let default = &Settings::default().as_typed()["io-exclude"];
+    assert_eq!(excluded("*.log"), Some(format!("{default}:*.log")));
+    for text in ["/data:*.log", "none:*.log"] {
+        assert_eq!(excluded(text).as_deref(), Some(text));
+    }
+    assert_eq!(["run.log", "*.log,*.out", "ckpt.[0-9]*"].map(excluded), [None, None, None]);
+}

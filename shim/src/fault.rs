@@ -20,17 +20,29 @@ static SILENT: AtomicBool = AtomicBool::new(false);
 
 /// Writes to standard error in one piece. A closed or full stream is not ours to report.
 pub fn print(text: &str) {
+    let _ = without_write_signals(|| std::io::stderr().write_all(text.as_bytes()));
+}
+
+/// For writes on a thread of the program's. One that fails raises a signal, which would end a job that would have
+/// lived alone.
+pub fn without_write_signals<T>(write: impl FnOnce() -> T) -> T {
     // SAFETY: zeros are a valid signal set and time, and every pointer is to a live value or may be null.
     unsafe {
-        let (mut of_writes, mut before, no_wait): (libc::sigset_t, libc::sigset_t, libc::timespec) = std::mem::zeroed();
-        // A failed write raises one of these, which would end a job that would have lived alone.
+        let [mut of_writes, mut before, mut pending]: [libc::sigset_t; 3] = std::mem::zeroed();
         libc::sigaddset(&mut of_writes, libc::SIGPIPE);
         libc::sigaddset(&mut of_writes, libc::SIGXFSZ);
         libc::pthread_sigmask(libc::SIG_BLOCK, &of_writes, &mut before);
-        if std::io::stderr().write_all(text.as_bytes()).is_err() {
-            libc::sigtimedwait(&of_writes, std::ptr::null_mut(), &no_wait);
+        // One that waits already is the program's.
+        libc::sigpending(&mut pending);
+        for signal in
+            [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(|signal| libc::sigismember(&pending, *signal) == 1)
+        {
+            libc::sigdelset(&mut of_writes, signal);
         }
+        let outcome = write();
+        libc::sigtimedwait(&of_writes, std::ptr::null_mut(), &std::mem::zeroed());
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        outcome
     }
 }
 

@@ -290,8 +290,8 @@ impl FrameFile {
     }
 }
 
-/// Opening a pipe would wait for ever.
-fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+/// Also gives the length. Opening a pipe would wait for ever.
+pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }

@@ -30,6 +30,7 @@ mod windows;
 pub use damage::{Damage, Fault};
 pub use event::{Detail, Event};
 pub use events::Events;
+pub use frames::open_regular;
 pub use open::{OpenError, manifest_in};
 pub use ranks::RunTotals;
 pub use samples::{KeptSamples, StackSample};

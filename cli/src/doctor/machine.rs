@@ -2,6 +2,8 @@
 
 use super::check::Check;
 use crate::run::directory;
+use rankfold_kernel::mounts::Mounts;
+use rankfold_settings::Settings;
 use std::path::Path;
 use std::{env, fs};
 
@@ -22,8 +24,15 @@ pub fn clock() -> Check {
     }
 }
 
-pub fn output(named: Option<&Path>) -> Vec<Check> {
-    let output = named.unwrap_or(".".as_ref());
+pub fn output(settings: &Settings) -> Vec<Check> {
+    let (named, root) = (settings.output.as_deref(), settings.root_in_force());
+    if let Some((root, Err(error))) = root.as_ref().map(|root| (root, root.check())) {
+        return vec![Check::Fault(
+            format!("no run is kept in {:?}: {error}", root.path),
+            "Have its owner put that right, or give another --output-root.",
+        )];
+    }
+    let output = named.or(root.as_ref().map(|root| root.path.as_path())).unwrap_or(".".as_ref());
     let unused = named.map_or(Ok(()), directory::check_unused);
     if let Err(error) = unused.and_then(|()| directory::check_writable(output)) {
         return vec![Check::Fault(format!("{error:#}"), "Give --output a new directory that you can write to.")];
@@ -68,11 +77,5 @@ fn try_writing(directory: &Path) -> std::io::Result<()> {
 }
 
 fn file_system_type(path: &Path) -> Option<String> {
-    let mounts = fs::read_to_string("/proc/self/mounts").ok()?;
-    let mounts = mounts.lines().filter_map(|line| {
-        let mut fields = line.split(' ').skip(1);
-        Some((fields.next()?.replace("\\040", " "), fields.next()?))
-    });
-    let (_, kind) = mounts.filter(|(point, _)| path.starts_with(point)).max_by_key(|(point, _)| point.len())?;
-    Some(kind.to_owned())
+    Some(Mounts::read().holding(path.to_str()?)?.1.to_owned())
 }

@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ("settings", settings_in_environment(errors)),
         ("clock", vec![machine::clock()]),
         ("kernel", kernel::sources()),
-        ("output", machine::output(args.output.or(settings.output).as_deref())),
+        ("output", machine::output(&Settings { output: args.output.or(settings.output.clone()), ..settings })),
         ("spill", vec![machine::spill()]),
         ("MPI", mpi::on_path()),
     ];

@@ -147,6 +147,8 @@ impl<'run> Source<'run> {
         let silent: RankSet = chosen.filter(|rank| !present.contains(*rank) && !missing.contains(*rank)).collect();
         if self.run.manifest().settings.get("trace").is_some_and(|trace| trace == "none") && present.is_empty() {
             self.note("the job ran with --trace none, so it kept no events".into());
+        } else if !self.run.manifest().traced.is_whole() && present.is_empty() {
+            self.note("the job kept no events in the stretch that --trace-from and --trace-for chose".into());
         } else if !silent.is_empty() {
             let stand_ins = self.representatives_of(&silent);
             let hint = if stand_ins.is_empty() { String::new() } else { format!("; {} stood in", stand_ins.phrase()) };

@@ -15,7 +15,7 @@ const COLUMNS: &str = "rank,thread,start_ns,duration_ns,call,peer,bytes,repeat,s
 const DETAILED_COLUMNS: &str = ",kind,tag,communicator,file,bytes_out,bytes_in,value";
 
 /// Users' text as a quoted field that neither a spreadsheet nor a terminal acts on.
-fn cell(text: &str) -> Vec<u8> {
+pub fn cell(text: &str) -> Vec<u8> {
     let text = printable(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     // Spreadsheets in some locales split at semicolons, which would start a new formula.

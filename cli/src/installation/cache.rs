@@ -48,18 +48,27 @@ pub fn provide(files: &[(&str, Content)], reach: Reach) -> Result<PathBuf> {
     )
 }
 
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).and_then(|path| std::path::absolute(path).ok())
+}
+
+/// The caches that last, in order of preference.
+fn of_user() -> impl Iterator<Item = PathBuf> {
+    let in_home = env::home_dir().filter(|home| home.is_dir()).map(|home| home.join(".cache/rankfold"));
+    path_in("XDG_CACHE_HOME").map(|caches| caches.join("rankfold")).into_iter().chain(in_home)
+}
+
+/// For what only saves time. `None` if the user has no such directory that is safe from others.
+pub fn private_directory() -> Option<PathBuf> {
+    make_private(&path_in(CACHE_VARIABLE).or_else(|| of_user().next())?).ok()
+}
+
 fn candidates(reach: Reach) -> Vec<PathBuf> {
-    let variable = |name| env::var_os(name).and_then(|path| std::path::absolute(path).ok());
-    if let Some(chosen) = variable(CACHE_VARIABLE) {
+    if let Some(chosen) = path_in(CACHE_VARIABLE) {
         return vec![chosen];
     }
-    let candidates = [
-        variable("XDG_CACHE_HOME").map(|caches| caches.join("rankfold")),
-        env::home_dir().filter(|home| home.is_dir()).map(|home| home.join(".cache/rankfold")),
-        (reach == Reach::ThisNode).then(|| env::temp_dir().join(format!("rankfold-{}", trust::user()))),
-        env::current_dir().ok().map(|directory| directory.join(".rankfold")),
-    ];
-    candidates.into_iter().flatten().collect()
+    let temporary = (reach == Reach::ThisNode).then(|| env::temp_dir().join(format!("rankfold-{}", trust::user())));
+    of_user().chain(temporary).chain(env::current_dir().map(|directory| directory.join(".rankfold"))).collect()
 }
 
 fn fill(cache: &Path, name: &str, files: &[(&str, Content)]) -> Result<PathBuf> {

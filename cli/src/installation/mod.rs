@@ -3,7 +3,7 @@
 mod cache;
 mod trust;
 
-pub use cache::Reach;
+pub use cache::{Reach, private_directory};
 
 use anyhow::{Context, Result, bail, ensure};
 use cache::{Content, is_plain};

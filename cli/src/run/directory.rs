@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use rankfold_archive::paths;
-use rankfold_settings::{SUPERVISOR_VARIABLE, default_output};
+use rankfold_settings::{OutputRoot, SUPERVISOR_VARIABLE, default_output};
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -53,6 +53,8 @@ fn unusable(directory: &Path) -> String {
 /// A run directory with a marker in it, which tells the library that this process will print the summary.
 pub struct Supervised {
     marker: NamedTempFile,
+    /// The directory or the root that the user named, as an absolute path.
+    base: PathBuf,
     _made: Made,
 }
 
@@ -86,8 +88,20 @@ impl Supervised {
         }
     }
 
+    /// The ranks make each run. Beside a marker in the root itself, another user could announce one.
+    pub fn under(root: &OutputRoot) -> io::Result<Self> {
+        let folder = root.folder()?;
+        if folder == root.path {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
+        let mut supervised = Self::mark(&folder, Made(Vec::new()))?;
+        supervised.base.clone_from(&root.path);
+        Ok(supervised)
+    }
+
     fn mark(directory: &Path, made: Made) -> io::Result<Self> {
-        Ok(Self { marker: NamedTempFile::with_prefix_in(".supervisor-", directory)?, _made: made })
+        let marker = NamedTempFile::with_prefix_in(".supervisor-", directory)?;
+        Ok(Self { marker, base: directory.to_owned(), _made: made })
     }
 
     pub fn marker(&self) -> &Path {
@@ -96,7 +110,7 @@ impl Supervised {
 
     /// The runs that this process's command has begun. Those in `output` are named from it, as the user typed it.
     pub fn runs(&self, output: &Path) -> Vec<PathBuf> {
-        let as_typed = |run: PathBuf| match self.marker().parent().and_then(|base| run.strip_prefix(base).ok()) {
+        let as_typed = |run: PathBuf| match run.strip_prefix(&self.base).ok() {
             Some(inner) if inner == Path::new("") => output.to_owned(),
             Some(inner) => output.join(inner),
             None => run,

@@ -49,7 +49,10 @@ pub fn run(rank: u32, options: &Options, command: &[OsString]) -> ExitCode {
 
 fn prepare(rank: u32, options: &Options, command: &[OsString]) -> Result<(Command, Option<PathBuf>)> {
     let mut settings = options.settings_for(command)?;
-    if settings.output.as_deref().is_some_and(directory::is_supervised) {
+    if let Some(root) = settings.root_in_force() {
+        // The library makes the run, and no fault of a root stops a job.
+        settings.output_root = Some(directory::absolute(&root.path)?);
+    } else if settings.output.as_deref().is_some_and(directory::is_supervised) {
         // The `rankfold run` around the launcher has checked it, and a script's later jobs go inside it.
     } else if rank == 0 {
         // Rank 0's settings hold for all, and its directory is the only one that a run cannot do without.

@@ -1,9 +1,9 @@
 //! The options of `rankfold run`, made from the settings' declarations, and their check before a launch.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint, value_parser};
 use rankfold_reducer::metrics::MetricSet;
-use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings};
+use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings, TAGS_VARIABLE, escaped_tag};
 use std::env;
 use std::ffi::{OsStr, OsString};
 
@@ -14,15 +14,24 @@ pub struct Options(Vec<(&'static Declaration, OsString)>);
 impl Options {
     /// The command line over the environment. A metrics file is read here, once, and passed on as text.
     pub fn settings(&self) -> Result<Settings> {
-        let overridden = |name: &OsStr| self.0.iter().any(|(option, _)| name == option.variable);
+        let is_given = |flag| self.0.iter().any(|(option, _)| option.flag == flag);
+        ensure!(!(is_given("output") && is_given("output-root")), "give either --output or --output-root");
+        // Tags add to the environment's, which may be a centre's.
+        let overridden = |name: &OsStr| {
+            name != TAGS_VARIABLE && self.0.iter().any(|(option, _)| name == option.variable)
+                || name == "RANKFOLD_OUTPUT" && is_given("output-root")
+        };
         let (mut settings, errors) = Settings::from_variables(env::vars_os().filter(|(name, _)| !overridden(name)));
         // A variable that is not known may be someone else's; the library warns of it.
         if let Some(error) = errors.into_iter().find(|error| !matches!(error, SettingError::UnknownVariable { .. })) {
             return Err(error.into());
         }
+        let mut tags = std::mem::take(&mut settings.tags);
         for (option, value) in &self.0 {
             option.apply(&mut settings, &format!("--{}", option.flag), value)?;
+            tags.append(&mut settings.tags);
         }
+        settings.tags = tags;
         settings.metrics = settings.metric_statements()?;
         settings.metrics_file = None;
         MetricSet::parse(&settings.metrics)?;
@@ -56,7 +65,7 @@ fn argument(option: &Declaration) -> Arg {
         Form::Switch => argument.num_args(0..=1).require_equals(true).default_missing_value("yes").value_name("yes|no"),
         Form::Value(value) | Form::List { value, .. } => {
             let hint = match value {
-                "DIR" | "DIRS" => ValueHint::DirPath,
+                "DIR" | "PATHS" => ValueHint::DirPath,
                 "FILE" => ValueHint::FilePath,
                 _ => ValueHint::Other,
             };
@@ -77,12 +86,18 @@ impl clap::Args for Options {
 
 impl FromArgMatches for Options {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = DECLARATIONS.iter().filter_map(|option| {
-            let mut values: Vec<OsString> = matches.get_many(option.flag)?.cloned().collect();
-            match option.form {
-                Form::List { separator, .. } => Some((option, values.join(OsStr::new(separator)))),
-                Form::Switch | Form::Value(_) => Some((option, values.pop()?)),
-            }
+        let given = DECLARATIONS.iter().flat_map(|option| {
+            let mut values: Vec<OsString> = matches.get_many(option.flag).into_iter().flatten().cloned().collect();
+            let values = match option.form {
+                _ if values.is_empty() => values,
+                // Each is one tag, whatever commas it has.
+                _ if option.variable == TAGS_VARIABLE => {
+                    values.into_iter().map(|tag| tag.to_str().map(escaped_tag).map_or(tag, Into::into)).collect()
+                }
+                Form::List { separator, .. } => vec![values.join(OsStr::new(separator))],
+                Form::Switch | Form::Value(_) => Vec::from_iter(values.pop()),
+            };
+            values.into_iter().map(move |value| (option, value))
         });
         Ok(Self(given.collect()))
     }

@@ -1,7 +1,8 @@
 //! The live view's loop: keys on this thread, and readings of the run on another, so that keys never wait.
 
 use super::screen::Screen;
-use super::snapshot::{Reader, Snapshot, Stamp};
+use super::snapshot::{Reader, Snapshot};
+use crate::stamp::Stamp;
 use anyhow::{Context, Result};
 use rankfold_archive::OpenError;
 use ratatui::DefaultTerminal;

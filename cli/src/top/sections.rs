@@ -64,15 +64,11 @@ pub fn title(Snapshot { report, .. }: &Snapshot) -> String {
 
 pub fn state(Snapshot { report, has_ended, stamp, .. }: &Snapshot) -> String {
     let silence = stamp.seconds_since_change();
-    // A live job writes at least its statuses once a verdict is five intervals overdue, and then
-    // again after a sixteenth of the wait so far, or a minute.
-    let waited = report.stalls.iter().map(|stall| stall.seconds).fold(0.0, f64::max);
-    let longest_pause = (10.0 * report.job.interval_seconds).max(10.0).max((waited / 8.0).min(120.0));
     let last_seen = report.waiting.as_ref().map(Waiting::last_seen).unwrap_or_default();
     let ago = coarse_seconds(silence);
     let state = if *has_ended {
         format!("{} {last_seen}", report.ending.text)
-    } else if silence > longest_pause {
+    } else if silence > report.longest_silence_seconds() {
         format!("Nothing written for {ago}: the job may have been killed. {last_seen}")
     } else {
         let state = report.waiting.as_ref().map_or("running", |waiting| &waiting.text);

@@ -166,6 +166,8 @@ fn conclude(
     wait_states::estimate(&mut report, &digest, &windows.waits, std::mem::take(&mut details.wait_graph));
     let computes = &ranks.computes[..];
     let mean_rank = evidence.mean_rank;
+    let mean_compute = report.timeline.iter().map(|window| window.mean_compute_seconds).sum();
+    report.compute_threads = mean_rank.usage.number(Figure::ThreadTime).and_then(|time| ratio(time, mean_compute));
     // Ranks that only take turns to spin inside MPI lose nothing by it.
     let is_held_up = mean_rank.get(Figure::ComputeRunqueue) >= 0.1 * report.wall_seconds;
     report.ranks_short_of_processors = is_held_up.then(|| ranks::short_of_processors(&digest));

@@ -3,7 +3,7 @@
 use super::HotFunction;
 use crate::profile::Flame;
 use crate::rank_set::RankSet;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Finding {
@@ -46,7 +46,7 @@ impl Finding {
 }
 
 /// Why slow ranks are slow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// The excess was spent on a processor.
@@ -95,7 +95,7 @@ pub struct TransferRate {
     pub bytes_per_second: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     /// Some ranks compute longer than the rest.

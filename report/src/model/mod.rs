@@ -98,6 +98,9 @@ pub struct Report {
     /// Those that waited for a processor for a fifth of the time. `None` unless that held up their computation.
     #[serde(skip)]
     pub ranks_short_of_processors: Option<RankSet>,
+    /// How many threads of a rank compute, on average. `None` for a run without samples.
+    #[serde(skip)]
+    pub compute_threads: Option<f64>,
     /// `sites` and `unfinished` as people read them, costliest first. Empty unless the report is a full one.
     #[serde(skip)]
     pub site_rows: Vec<SiteRow>,
@@ -129,6 +132,13 @@ impl Report {
             (FindingKind::Imbalance, Some(Cause::SlowProcessor)) => "Slow processor",
             (kind, _) => kind.title(),
         }
+    }
+
+    /// The longest that its job stays silent while it lives. A job writes its statuses once a verdict is five
+    /// intervals overdue, and then again after a sixteenth of the wait so far, or a minute.
+    pub fn longest_silence_seconds(&self) -> f64 {
+        let waited = self.stalls.iter().map(|stall| stall.seconds).fold(0.0, f64::max);
+        (10.0 * self.job.interval_seconds).max(10.0).max((waited / 8.0).min(120.0))
     }
 
     /// The rank with which most waiting began, and those seconds.

@@ -3,6 +3,7 @@
 use super::page::Page;
 use super::words::{bytes, count, percent, seconds, shortened};
 use crate::compare::{Change, Compared, Comparison, Spent};
+use crate::gate::{Gate, Outcome};
 
 const INDENT: &str = "  ";
 
@@ -82,6 +83,16 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
     page.heading("First finding");
     for (name, run) in names.iter().zip(runs) {
         page.paragraph(&format!("{INDENT}{name}  "), run.findings.first().map_or("none", |finding| &finding.text));
+    }
+    page.finish()
+}
+
+/// The verdicts, to follow a comparison.
+pub fn gate(gate: &Gate) -> String {
+    let mut page = Page::default();
+    for run in &gate.runs {
+        page.heading(&format!("{} {}", if run.outcome == Outcome::Passed { "PASSED" } else { "FAILED" }, run.text));
+        run.reasons.iter().for_each(|reason| page.paragraph("  - ", reason));
     }
     page.finish()
 }

@@ -12,7 +12,7 @@ mod tables;
 mod waits;
 mod words;
 
-pub use comparison::comparison;
+pub use comparison::{comparison, gate};
 pub use full::{full, headings};
 pub use page::Page;
 pub use samples::{sampling, sampling_caveats, stack_lines, with_line};

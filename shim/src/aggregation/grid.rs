@@ -1,6 +1,7 @@
 //! Where the job's windows lie on this process's clock.
 
 use crate::clock::Instant;
+use rankfold_archive::records::TracedStretch;
 use rankfold_reducer::units::{Nanos, WindowNumber};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -12,9 +13,30 @@ pub struct Grid {
     pub interval: Nanos,
     /// When this rank returned from `MPI_Init`. Not before `epoch`.
     pub start: Instant,
+    pub traced: TracedStretch,
+}
+
+/// Where a moment lies, seen from the stretch whose events may be kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tracing {
+    NotYet,
+    On,
+    Over,
 }
 
 impl Grid {
+    /// Also gives the moment at which that changes.
+    pub fn tracing_at(&self, moment: Instant) -> (Tracing, Instant) {
+        let (start, end) = (self.traced.start, self.traced.end.map_or(Instant::NEVER, |end| self.epoch.plus(end)));
+        if start > Nanos::ZERO && moment < self.epoch.plus(start) {
+            (Tracing::NotYet, self.epoch.plus(start))
+        } else if moment < end {
+            (Tracing::On, end)
+        } else {
+            (Tracing::Over, Instant::NEVER)
+        }
+    }
+
     pub fn window_at(&self, moment: Instant) -> WindowNumber {
         WindowNumber((moment.since(self.epoch).0.max(0) / self.interval.0) as u64)
     }
@@ -36,13 +58,15 @@ impl Default for Windows {
     }
 }
 
-/// A stretch of the rank's life that lies in one window, or wholly before or after them.
+/// A stretch of the rank's life that lies in one window, or wholly before or after them, and on one side of
+/// each end of the traced stretch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Period {
     /// The window whose verdict decides on its events: the first before `MPI_Init`, the last after.
     pub window: WindowNumber,
     /// Whether it adds to that window's counters.
     pub is_counted: bool,
+    pub tracing: Tracing,
     pub end: Instant,
 }
 
@@ -73,17 +97,20 @@ impl Windows {
     }
 
     pub(super) fn period_at(&self, moment: Instant) -> Period {
-        let outside = |window, end| Period { window, is_counted: false, end };
+        let Some(grid) = self.grid() else {
+            return Period { window: WindowNumber(0), is_counted: false, tracing: Tracing::On, end: Instant::NEVER };
+        };
         let finish = self.finish().unwrap_or(Instant::NEVER);
-        match self.grid() {
-            None => outside(WindowNumber(0), Instant::NEVER),
-            Some(grid) if moment < grid.start => outside(WindowNumber(0), grid.start),
-            Some(grid) if moment >= finish => outside(grid.window_at(finish), Instant::NEVER),
-            Some(grid) => {
-                let window = grid.window_at(moment);
-                Period { window, is_counted: true, end: grid.start_of(window.next()).min(finish) }
-            }
-        }
+        let (window, is_counted, end) = if moment < grid.start {
+            (WindowNumber(0), false, grid.start)
+        } else if moment >= finish {
+            (grid.window_at(finish), false, Instant::NEVER)
+        } else {
+            let window = grid.window_at(moment);
+            (window, true, grid.start_of(window.next()).min(finish))
+        };
+        let (tracing, until) = grid.tracing_at(moment);
+        Period { window, is_counted, tracing, end: end.min(until) }
     }
 
     /// The counted parts of the time from `from` to `to`, by window.

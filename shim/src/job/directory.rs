@@ -3,7 +3,8 @@
 use super::supervisor;
 use crate::fault;
 use rankfold_archive::paths::{self, NodeFile};
-use rankfold_settings::default_output;
+use rankfold_archive::records::Manifest;
+use rankfold_settings::{OutputRoot, default_output, output_under_root};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -36,6 +37,36 @@ pub fn make_folders(run: &Path, ranks: u32) {
 
 pub fn note_unusable(base: &Path, error: &io::Error) {
     fault::note(format!("cannot write to {}: {error}; the job goes on, and no run is kept", base.display()));
+}
+
+/// `JOB.STEP`, for the name of a run under an output root.
+pub fn job_and_step(manifest: &Manifest) -> Option<String> {
+    let batch = manifest.origin.as_ref()?.batch.as_ref()?;
+    Some(batch.step.as_ref().map_or_else(|| batch.id.clone(), |step| format!("{}.{step}", batch.id)))
+}
+
+/// As [`claim`], under an output root. The name ends in chance letters, so that jobs which start at once
+/// need not try each other's names, and nobody can take it beforehand.
+pub fn claim_under(root: &OutputRoot, program: &str, manifest: &Manifest) -> Option<PathBuf> {
+    const ATTEMPTS: usize = 16;
+    let claim = || {
+        let (folder, mut random) = (root.folder()?, fastrand::Rng::with_seed(manifest.run_id));
+        for _ in 0..ATTEMPTS {
+            let letters = std::iter::repeat_with(|| random.lowercase()).take(6).collect();
+            let parts = job_and_step(manifest).into_iter().chain([letters]);
+            let run = folder.join(output_under_root(program, SystemTime::now(), parts));
+            match root.make(&run) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
+                Ok(()) => {
+                    let claimed = claim_file(&paths::timeline(&run));
+                    return claimed.inspect_err(|_| _ = std::fs::remove_dir(&run)).map(|_| run);
+                }
+            }
+        }
+        Err(io::Error::other("every name is taken"))
+    };
+    claim().inspect(|run| supervisor::announce(run)).inspect_err(|error| note_unusable(&root.path, error)).ok()
 }
 
 /// For the root. The path is absolute, because the program may change its directory.

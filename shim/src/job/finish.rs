@@ -120,7 +120,8 @@ impl Job {
         }
     }
 
-    /// On the root, unless `rankfold run` is waiting to. `is_written` says that the disk has taken everything.
+    /// On the root, unless `rankfold run` is waiting to. A quiet job only stores its headline.
+    /// `is_written` says that the disk has taken everything.
     pub fn print_summary(&self, is_written: bool) {
         let Some(identity) = self.writer.identity() else { return };
         self.writer.warn_of_shortage(identity, is_written);
@@ -128,13 +129,13 @@ impl Job {
         if let Some(directory) = identity.directory.as_ref().map(|run| &run.path)
             && identity.rank == Rank::ROOT
             && is_written
-            && !identity.settings.quiet
             && !is_supervised()
         {
-            if !identity.manifest.exchanged {
+            if !identity.manifest.exchanged && !identity.settings.quiet {
                 standalone::await_other_ranks(directory);
             }
-            match rankfold_report::summary_within_job(directory) {
+            match fault::without_write_signals(|| rankfold_report::summary_within_job(directory)) {
+                _ if identity.settings.quiet => {}
                 Ok(summary) => fault::print(&summary),
                 Err(error) => fault::warn(&error.to_string()),
             }

@@ -7,6 +7,7 @@ mod driver;
 mod failure;
 mod finish;
 mod modes;
+mod origin;
 mod plan;
 mod progress;
 mod reduction;

@@ -5,7 +5,7 @@ use crate::calls;
 use crate::clock::read_clock;
 use crate::fault;
 use crate::lifecycle::process;
-use rankfold_archive::records::Manifest;
+use rankfold_archive::records::{Manifest, TracedStretch};
 use rankfold_reducer::clock_sync::ClockId;
 use rankfold_reducer::metrics::MetricSet;
 use rankfold_reducer::names;
@@ -25,8 +25,14 @@ pub struct Plan {
 impl Plan {
     pub fn new(manifest: Manifest) -> Self {
         let local = process().settings.clone();
-        let settings =
-            Settings { output: None, metrics_file: None, io_exclude: Vec::new(), io_include: Vec::new(), ..local };
+        let settings = Settings {
+            output: None,
+            output_root: None,
+            metrics_file: None,
+            io_exclude: Vec::new(),
+            io_include: Vec::new(),
+            ..local
+        };
         Self { settings, manifest }
     }
 }
@@ -109,6 +115,10 @@ pub fn manifest(mpi: &Mpi, ranks: u32, speaks: bool) -> Manifest {
         settings: settings.as_typed(),
         exchanged: true,
         calls,
-        ..Manifest::default()
+        origin: Some(super::origin::of_process(settings)),
+        traced: TracedStretch {
+            start: Nanos(settings.trace_from.as_nanos() as i64),
+            end: settings.trace_for.map(|length| Nanos((settings.trace_from + length).as_nanos() as i64)),
+        },
     }
 }

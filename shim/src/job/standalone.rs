@@ -3,14 +3,14 @@
 //! The first to come writes the manifest, which gives the others the job's time 0. A rank joins
 //! the first run of the right size that no rank of its number has joined.
 
-use super::directory::{candidates, make_folders, note_unusable};
+use super::directory::{candidates, job_and_step, make_folders, note_unusable};
 use super::supervisor;
 use rankfold_archive::frame::Framer;
 use rankfold_archive::records::Manifest;
 use rankfold_archive::shared::preamble;
 use rankfold_archive::{Run, manifest_in, paths};
 use rankfold_reducer::units::Rank;
-use rankfold_settings::default_output;
+use rankfold_settings::{Settings, output_under_root, user_name};
 use std::fs::OpenOptions;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
@@ -19,15 +19,25 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Replaces `manifest` with that of the run which it joins.
-pub fn join_run(output: Option<&Path>, program: &str, rank: Rank, manifest: &mut Manifest) -> Option<PathBuf> {
+pub fn join_run(settings: &Settings, program: &str, rank: Rank, manifest: &mut Manifest) -> Option<PathBuf> {
+    let (output, root) = (settings.output.as_deref(), settings.root_in_force());
+    let folder = match &root {
+        Some(root) => root.folder().inspect_err(|error| note_unusable(&root.path, error)).ok()?,
+        None => PathBuf::new(),
+    };
+    // Where the user's folder is taken, the runs of all users lie side by side.
+    let user = root.as_ref().filter(|root| root.path == folder).map(|_| user_name());
+    let parts: Vec<_> = root.as_ref().and(job_and_step(manifest)).into_iter().chain(user).collect();
     // Ranks start at different times, so a default name tells only the minute.
     let minute = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() / 60;
-    let [before, current] =
-        [minute - 1, minute].map(|minute| default_output(program, UNIX_EPOCH + Duration::from_secs(minute * 60)));
+    let [before, current] = [minute - 1, minute].map(|minute| {
+        folder.join(output_under_root(program, UNIX_EPOCH + Duration::from_secs(minute * 60), parts.clone()))
+    });
     let base = output.unwrap_or(&current);
     let mut search = || {
         let begun = candidates(&before).take_while(|directory| output.is_none() && paths::timeline(directory).exists());
         for directory in begun.chain(candidates(base)) {
+            root.iter().try_for_each(|root| root.provide(&directory))?;
             let directory = std::path::absolute(directory)?;
             if supervisor::may_join(&directory) && join(&directory, rank, manifest)? {
                 if rank == Rank::ROOT {

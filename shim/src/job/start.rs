@@ -23,7 +23,7 @@ use rankfold_reducer::layout::Layout;
 use rankfold_reducer::network::{Network, Place};
 use rankfold_reducer::startup::{self, Agreement, Method, Proposal, RankInfo, Started};
 use rankfold_reducer::units::{Nanos, Rank};
-use rankfold_settings::Trace;
+use rankfold_settings::{OutputRoot, Trace};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 
@@ -45,6 +45,7 @@ pub struct Joined {
 #[derive(Serialize, Deserialize)]
 struct RunStart {
     directory: Option<OsString>,
+    output_root: Option<OutputRoot>,
     /// Time 0, on the root's clock until it is corrected.
     epoch: i64,
     since_1970: Nanos,
@@ -68,7 +69,7 @@ impl Joined {
             rank: place.rank,
             host: own.host,
             program: own.program,
-            directory: run_start.directory.map(|path| RunDirectory::new(path.into(), node)),
+            directory: run_start.directory.map(|path| RunDirectory::new(path.into(), run_start.output_root, node)),
             spill_directory: std::env::temp_dir(),
             manifest: Manifest { started_unix_nanos: run_start.since_1970.0, ..plan.manifest },
             settings: plan.settings,
@@ -122,8 +123,9 @@ impl Job {
         }
         let interval = identity.manifest.interval;
         self.writer.pending.budget.set(identity.settings.memory);
-        self.writer.pending.events().start(identity.settings.trace, epoch, interval);
-        self.aggregation.rank().start(Grid { epoch, interval, start: start.max(epoch) });
+        let grid = Grid { epoch, interval, start: start.max(epoch), traced: identity.manifest.traced };
+        self.writer.pending.events().start(identity.settings.trace, grid);
+        self.aggregation.rank().start(grid);
         Phase::Recording.enter();
         self.writer.set_identity(identity);
     }
@@ -244,15 +246,23 @@ impl startup::Host for Starting {
 
     /// The run begins when every rank is ready, so a job that dies sooner leaves none.
     fn begin(&mut self) -> Result<Vec<u8>, String> {
-        self.attempt(|this| Ok(encode(&begin_run(this.world, &this.own.program))))
+        self.attempt(|this| {
+            let (plan, ..) = this.prepared.as_ref().expect("every rank was prepared");
+            Ok(encode(&begin_run(this.world, &this.own.program, &plan.manifest)))
+        })
     }
 }
 
-fn begin_run(world: Comm, program: &str) -> RunStart {
-    let directory = directory::claim(local_settings().output.as_deref(), program, world.mpi.is_spawned());
+fn begin_run(world: Comm, program: &str, manifest: &Manifest) -> RunStart {
+    let output_root = local_settings().root_in_force();
+    let directory = match &output_root {
+        Some(root) => directory::claim_under(root, program, manifest),
+        None => directory::claim(local_settings().output.as_deref(), program, world.mpi.is_spawned()),
+    };
     directory.iter().for_each(|run| directory::make_folders(run, world.size));
     RunStart {
         directory: directory.map(Into::into),
+        output_root,
         epoch: Instant::now().0,
         since_1970: read_clock(libc::CLOCK_REALTIME),
     }
@@ -266,10 +276,15 @@ fn join_run_alone(mpi: &Mpi, rank: Rank, ranks: u32, beginning: Beginning) -> Jo
     let mut manifest = plan::manifest(mpi, ranks, rank == Rank::ROOT);
     manifest.exchanged = false;
     manifest.started_unix_nanos = read_clock(libc::CLOCK_REALTIME).0;
-    let directory = standalone::join_run(local_settings().output.as_deref(), &own.program, rank, &mut manifest);
+    let directory = standalone::join_run(local_settings(), &own.program, rank, &mut manifest);
     let since_1970 = Nanos(manifest.started_unix_nanos);
     let epoch = Instant::now().plus(since_1970 - read_clock(libc::CLOCK_REALTIME)).0;
-    let run_start = RunStart { directory: directory.map(Into::into), epoch, since_1970 };
+    let run_start = RunStart {
+        directory: directory.map(Into::into),
+        output_root: local_settings().root_in_force(),
+        epoch,
+        since_1970,
+    };
     let mut plan = Plan::new(manifest);
     if plan.settings.trace == Trace::Representatives {
         plan.settings.trace = Trace::All;

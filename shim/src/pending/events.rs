@@ -2,6 +2,7 @@
 
 use super::budget::Budget;
 use super::chunk_store::{ChunkStore, Serial, StoredChunk};
+use crate::aggregation::grid::{Grid, Tracing};
 use crate::clock::Instant;
 use rankfold_archive::chunk::Chunk;
 use rankfold_reducer::exchange::Verdict;
@@ -22,8 +23,7 @@ struct Waiting {
 
 struct Policy {
     trace: Trace,
-    epoch: Instant,
-    interval: Nanos,
+    grid: Grid,
 }
 
 pub struct Events {
@@ -72,14 +72,20 @@ impl Events {
     }
 
     /// Puts the chunks from before MPI started on the job's clock, and under its policy.
-    pub fn start(&mut self, trace: Trace, epoch: Instant, interval: Nanos) {
-        self.policy = Some(Policy { trace, epoch, interval });
+    pub fn start(&mut self, trace: Trace, grid: Grid) {
+        self.policy = Some(Policy { trace, grid });
+        let are_traced = self.is_traced(grid.epoch);
         for ((window, serial), early) in std::mem::take(&mut self.waiting) {
             match self.chunks.remove(serial) {
+                _ if !are_traced => self.release(serial, &early, false),
                 Some(StoredChunk::Raw(chunk)) => self.offer(Arc::unwrap_or_clone(chunk), window..=window),
                 _ => self.file(window, serial, Waiting { span: Nanos::ZERO..Nanos::ZERO, ..early }),
             }
         }
+    }
+
+    pub fn is_traced(&self, moment: Instant) -> bool {
+        self.policy.as_ref().is_none_or(|policy| policy.grid.tracing_at(moment).0 == Tracing::On)
     }
 
     /// Later chunks are counted in the totals only.
@@ -96,8 +102,8 @@ impl Events {
         }
         let (header, (first_window, last_window)) = (&mut chunk.header, windows.into_inner());
         if let Some(policy) = &self.policy {
-            header.start = Instant(header.start.0).since(policy.epoch);
-            header.end = Instant(header.end.0).since(policy.epoch);
+            header.start = Instant(header.start.0).since(policy.grid.epoch);
+            header.end = Instant(header.end.0).since(policy.grid.epoch);
         }
         let mut waiting =
             Waiting { first_window, span: header.start..header.end, calls: header.calls, dropped_bytes: 0 };
@@ -143,7 +149,7 @@ impl Events {
     pub fn apply(&mut self, verdict: &Verdict) {
         let Some(policy) = &self.policy else { return };
         let (Range { start: first, end }, last_kept_before) = (verdict.windows.clone(), self.last_kept);
-        let start = first.start(policy.interval);
+        let start = first.start(policy.grid.interval);
         let due: Vec<_> = self.waiting.range(..(end, 0)).map(|(key, _)| *key).collect();
         for key @ (last_window, serial) in due {
             let chunk = &self.waiting[&key];
@@ -251,7 +257,8 @@ mod tests {
     /// Offers chunks that span these times, and returns the positions of those that the verdicts keep.
     fn kept(spans: &[(i64, i64)], verdicts: &[(bool, i64, i64)]) -> Vec<u64> {
         let mut events = Events::new(Box::leak(Box::new(Budget::new(32 << 20))));
-        events.start(Trace::Representatives, Instant(0), Nanos(INTERVAL));
+        let grid = Grid { epoch: Instant(0), interval: Nanos(INTERVAL), start: Instant(0), traced: Default::default() };
+        events.start(Trace::Representatives, grid);
         for (calls, (start, end)) in (0..).zip(spans) {
             let header = Header { start: Nanos(*start), end: Nanos(*end), calls, ..Header::default() };
             let window = |time: &i64| WindowNumber((time / INTERVAL) as u64);

@@ -77,7 +77,12 @@ mod tests {
 
     /// In milliseconds.
     fn readings(interval: i64, from: i64) -> Vec<i64> {
-        let grid = Grid { epoch: Instant(0), interval: Nanos::from_millis(interval), start: Instant(0) };
+        let grid = Grid {
+            epoch: Instant(0),
+            interval: Nanos::from_millis(interval),
+            start: Instant(0),
+            traced: Default::default(),
+        };
         let moments = std::iter::successors(Some(Instant(from * 1_000_000)), |now| Some(next_reading(&grid, *now)));
         moments.skip(1).take(4).map(|moment| moment.0 / 1_000_000).collect()
     }

@@ -2,6 +2,7 @@
 
 use crate::fault;
 use rankfold_archive::paths::{self, NodeFile};
+use rankfold_settings::OutputRoot;
 use std::fs::{self, File, OpenOptions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Read};
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub struct RunDirectory {
     pub path: PathBuf,
     pub node: Node,
+    output_root: Option<OutputRoot>,
     /// Whether this rank has seen it. If so and it is gone, somebody deleted it.
     existed: AtomicBool,
     is_roots: AtomicBool,
@@ -30,8 +32,8 @@ pub struct Node {
 }
 
 impl RunDirectory {
-    pub fn new(path: PathBuf, node: Node) -> Self {
-        Self { path, node, existed: false.into(), is_roots: false.into(), node_name: OnceLock::new() }
+    pub fn new(path: PathBuf, output_root: Option<OutputRoot>, node: Node) -> Self {
+        Self { path, node, output_root, existed: false.into(), is_roots: false.into(), node_name: OnceLock::new() }
     }
 
     /// The words are the same on every rank, so that the report has them once.
@@ -62,10 +64,15 @@ impl RunDirectory {
         if let Some(name) = self.node_name.get() {
             return Ok(kind.of(&self.path, name));
         }
-        if !self.existed.load(Relaxed) {
-            fs::create_dir_all(&self.path)?;
-            self.existed.store(true, Relaxed);
+        match (&self.output_root, self.existed.load(Relaxed)) {
+            // In a root of this node's own, the directory that is there may be somebody else's.
+            (Some(root), existed) if !existed || !self.is_roots.load(Relaxed) && self.path.exists() => {
+                root.provide(&self.path)?
+            }
+            (_, false) => fs::create_dir_all(&self.path)?,
+            (_, true) => {}
         }
+        self.existed.store(true, Relaxed);
         // Appending is atomic only within one kernel and one mount, so no others may share a file.
         let kernel = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         let (Node { run_id, job_ranks, host, number, .. }, mount) = (&self.node, self.path.metadata()?.dev());

@@ -19,6 +19,8 @@ const NOT_RUN: [&str; 7] = [
 /// Put above a block of output whose lines, other than `...`, the page's commands must print.
 const EXACT: &str = "<!-- exact -->";
 
+const PANDAS: &str = "/usr/lib/python3/dist-packages/pandas/__init__.py";
+
 /// Names in the commands, and the function of `stage.sh` that makes each.
 const RUNS: [(&str, &str); 3] = [("DIR", "finished_run"), ("DIR2", "finished_run"), ("RUNNING", "running_job")];
 
@@ -30,6 +32,9 @@ fn commands(page: &Page) -> String {
 fn run(page: &Page, mpi: &Mpi) {
     let commands = commands(page);
     if commands.contains("--format otf2") && require_program("otf2-print").is_none() {
+        return;
+    }
+    if commands.contains("import pandas") && require_program(PANDAS).is_none() {
         return;
     }
     let named = RUNS.iter().filter(|(name, _)| commands.split_whitespace().any(|word| word == *name));
@@ -59,7 +64,8 @@ fn run(page: &Page, mpi: &Mpi) {
 #[test]
 fn the_commands_of_every_page_work() {
     let Some(mpi) = Mpi::any() else { return };
-    let pages = Page::all().into_iter().filter(|page| page.name != "docs/lammps.md" && !commands(page).is_empty());
+    let has_own_test = |page: &Page| ["docs/lammps.md", "docs/centre.md"].contains(&page.name.as_str());
+    let pages = Page::all().into_iter().filter(|page| !has_own_test(page) && !commands(page).is_empty());
     let names: Vec<_> = pages.inspect(|page| run(page, mpi)).map(|page| page.name).collect();
     assert!(names.len() >= 8, "only {names:?} have commands");
 }

@@ -1,5 +1,6 @@
 //! The manual's examples work, and what it names exists.
 
+mod centre;
 mod commands;
 mod examples;
 mod page;

@@ -3,6 +3,8 @@
 
 mkdir bin
 ln -s "$RANKFOLD" bin/rankfold
+# The system's Python is the one that has the system's pandas.
+ln -s /usr/bin/python3 bin/python3
 for tool in mpicc mpif90; do
     cat >bin/$tool <<END
 #!/bin/sh

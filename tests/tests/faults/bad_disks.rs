@@ -153,3 +153,19 @@ fn a_disk_that_stops_answering_holds_up_no_rank() {
     assert_one_warning(&job, "lost");
     assert_losses_counted(&job, "0");
 }
+
+#[test]
+fn a_full_output_root_costs_one_warning() {
+    let Some(mpi) = Mpi::any().filter(|_| can_make_namespaces()) else { return };
+    for limit in ["size=4k", "size=1m,nr_inodes=1", "size=1m,nr_inodes=4"] {
+        let fill =
+            format!(r#"mkdir root && mount -t tmpfs -o {limit} none root; (yes >root/full) 2>/dev/null; exec "$@""#);
+        let job =
+            Job::command("unshare").args(["--mount", "sh", "-c", &fill, "sh"]).arg(rankfold_tests::rankfold_path());
+        let job =
+            job.args(["run", "--quiet", "--output-root", "root"]).args(mpi.launcher(3)).arg(mpi.compile("steady.c"));
+        let job = job.envs(mpi.environment()).finish();
+        assert_own_result(&job);
+        assert_one_warning(&job, "No space left");
+    }
+}

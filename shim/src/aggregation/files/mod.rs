@@ -11,7 +11,8 @@ pub(super) use usage::Layer;
 use crate::pending::{Budget, Pending};
 use crate::{fault, wait::lock};
 use paths::{Paths, split};
-use rankfold_archive::totals::{FileTotals, LayerTotals};
+use rankfold_archive::totals::{FileSystem, FileTotals, LayerTotals};
+use rankfold_kernel::mounts::Mounts;
 use rankfold_reducer::names;
 use refused::Refused;
 use serde::{Serialize, Serializer};
@@ -29,7 +30,7 @@ const DIRECTORY_BYTES: usize = 96;
 const COPIES: usize = 6;
 /// A rank's totals are one frame, which readers refuse past 256 MiB.
 const MAX_STORED_BYTES: usize = 224 << 20;
-const STORED_ROW_BYTES: usize = 360;
+const STORED_ROW_BYTES: usize = 440;
 
 #[derive(Default)]
 struct Row {
@@ -46,6 +47,10 @@ struct Table {
     /// Once a file is refused all later ones are, so that no row has only a part of its file's use.
     is_full: bool,
     refused: Refused,
+    /// The files that find no room share a row for each file system, named `other` and the mount point.
+    shared_rows: usize,
+    /// As they were when the first file found no room.
+    mounts: Option<Mounts>,
 }
 
 pub struct FileTable {
@@ -70,10 +75,27 @@ impl Table {
         self.paths.add(path)
     }
 
+    fn shared_row(&mut self, path: &str) -> u32 {
+        let (point, _) = self.mounts.get_or_insert_with(Mounts::read).holding(path).unwrap_or_default();
+        let name = [FileTotals::OTHER, point].concat();
+        self.paths.number(&name).unwrap_or_else(|| {
+            self.shared_rows += 1;
+            self.add(&name)
+        })
+    }
+
+    /// A row's name, and a path on its file system.
+    fn name_and_place(&self, number: u32) -> (String, String) {
+        let path = self.paths.path(number);
+        match path.strip_prefix(FileTotals::OTHER) {
+            Some(point) => (FileTotals::OTHER.to_owned(), point.to_owned()),
+            None => (path.clone(), path),
+        }
+    }
+
     /// Takes the memory for a new row, or notes that it was missing.
     fn admits(&mut self, path: &str, budget: &Budget, event_bytes: usize) -> bool {
-        let has_other = self.paths.number(FileTotals::OTHER).is_some();
-        let rows_left = self.max_files.saturating_sub(self.rows.len() - usize::from(has_other));
+        let rows_left = self.max_files.saturating_sub(self.rows.len() - self.shared_rows);
         if rows_left == 0 {
             return false;
         }
@@ -102,6 +124,8 @@ impl FileTable {
             stored_bytes: 0,
             is_full: false,
             refused: Refused::new(),
+            shared_rows: 0,
+            mounts: None,
         };
         Self { pending, table: Mutex::new(table) }
     }
@@ -116,7 +140,7 @@ impl FileTable {
             None if path != FileTotals::OTHER && table.admits(&path, self.pending.budget, event_bytes) => {
                 table.add(&path)
             }
-            None => table.paths.number(FileTotals::OTHER).unwrap_or_else(|| table.add(FileTotals::OTHER)),
+            None => table.shared_row(&path),
         }
     }
 
@@ -125,7 +149,7 @@ impl FileTable {
     }
 
     pub fn path(&self, number: u32) -> String {
-        lock(&self.table).paths.path(number)
+        lock(&self.table).name_and_place(number).0
     }
 
     /// Notes that the program opened this file with `MPI_File_open`.
@@ -169,7 +193,8 @@ impl FileTable {
 
     pub fn used_rows(&self) -> UsedRows<'_> {
         let is_used = |number: &u32| lock(&self.table).row(*number).is_some_and(|row| row.usage.bytes() > 0);
-        UsedRows { files: self, numbers: self.by_directory((1..=self.count()).filter(is_used)) }
+        let numbers = self.by_directory((1..=self.count()).filter(is_used));
+        UsedRows { files: self, mounts: if numbers.is_empty() { Mounts::default() } else { Mounts::read() }, numbers }
     }
 }
 
@@ -177,13 +202,17 @@ impl FileTable {
 pub struct UsedRows<'a> {
     files: &'a FileTable,
     numbers: Vec<u32>,
+    mounts: Mounts,
 }
 
 impl UsedRows<'_> {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = FileTotals> {
         self.numbers.iter().map(|number| {
             let table = lock(&self.files.table);
-            table.rows[*number as usize - 1].usage.totals(table.paths.path(*number))
+            let (name, place) = table.name_and_place(*number);
+            let held = self.mounts.holding(&place);
+            let file_system = held.map(|(point, kind)| FileSystem { mount_point: point.into(), kind: kind.into() });
+            FileTotals { file_system, ..table.rows[*number as usize - 1].usage.totals(name) }
         })
     }
 }

@@ -152,6 +152,9 @@ impl Table {
 impl OpenWindow {
     fn seal(&mut self, window: WindowNumber, sequence: &mut u64, pending: &Pending) {
         self.thinned.absorb_later(&Spots::of_rank(std::mem::take(&mut self.spots)));
+        let policy = pending.events();
+        self.events.retain(|event| policy.is_traced(event.moment));
+        drop(policy);
         self.events.sort_by_key(|event| event.moment);
         let Some((first, last)) = self.events.first().zip(self.events.last()) else { return };
         let [start, end] = [first, last].map(|event| Nanos(event.moment.0));

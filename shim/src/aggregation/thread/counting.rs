@@ -58,8 +58,13 @@ impl ThreadAggregator {
     }
 
     pub(super) fn enter(&mut self, period: Period) {
+        let is_new_tracing = period.tracing != self.period.tracing;
+        // The period before MPI started did not know that tracing would begin later.
+        self.period.tracing = self.period.tracing.min(period.tracing);
         if (period.window, period.is_counted) != (self.period.window, self.period.is_counted) {
             self.end_part();
+        } else if is_new_tracing {
+            self.seal();
         }
         self.period = period;
     }

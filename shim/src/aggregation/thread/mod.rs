@@ -6,7 +6,7 @@ mod status;
 
 use super::Aggregation;
 use super::batch::{Batch, Bounds};
-use super::grid::Period;
+use super::grid::{Period, Tracing};
 use super::overlap::Busy;
 use super::regions::Regions;
 use super::sites::Sites;
@@ -24,9 +24,9 @@ pub struct ThreadAggregator {
     batch: Batch,
     /// How many rows the thread's earlier chunks had.
     sequence: u64,
-    /// The window in which the batch's first call began, if that is before the current one. Such a
-    /// call gets a chunk of its own, which is kept if any window that it spans is.
-    spans_from: Option<WindowNumber>,
+    /// The period in which the batch's first call began, if that is before the current window or across an end of
+    /// the traced stretch. Such a call gets a chunk of its own, which is kept if any part of it is to be.
+    spans_from: Option<Period>,
     /// The end of the last entry.
     cursor: Instant,
     /// The windows have the thread's time up to here. A closing window can move it past `cursor`.
@@ -201,7 +201,10 @@ impl ThreadAggregator {
         chunk.header.sequence = self.sequence;
         chunk.header.calls = calls;
         self.sequence += chunk.rows.len() as u64;
-        self.shared.pending.offer(chunk, self.spans_from.take().unwrap_or(self.period.window)..=self.period.window);
+        let first = self.spans_from.take().unwrap_or(self.period);
+        if (first.tracing..=self.period.tracing).contains(&Tracing::On) {
+            self.shared.pending.offer(chunk, first.window..=self.period.window);
+        }
     }
 
     pub fn busy_times(&self) -> usize {

@@ -88,12 +88,13 @@ impl ThreadAggregator {
         }
         let kind = record.key.head().kind();
         let is_top_level = matches!(kind, Some(Kind::Call | Kind::FailedPolls));
-        let first_window = if is_top_level { self.shared.windows.period_at(start).window } else { self.period.window };
-        if first_window < self.period.window {
+        let first = is_top_level.then(|| self.shared.windows.period_at(start));
+        let first = first.filter(|first| first.window < self.period.window || first.tracing < self.period.tracing);
+        if first.is_some() {
             self.seal();
         }
         self.make_room(true);
-        self.spans_from = (first_window < self.period.window).then_some(first_window);
+        self.spans_from = first;
         let times = self.batch.append(record.key, start.since(self.cursor), end.since(start), repeat);
         if is_top_level {
             times.gap += std::mem::take(&mut self.computed);

@@ -1,8 +1,9 @@
 //! Decides which paths are the user's and which are the system's.
 
 use super::kernel;
-use rankfold_settings::Settings;
+use rankfold_settings::{Settings, is_pattern};
 use std::path::{Path, PathBuf};
+use wildmatch::WildMatch;
 
 /// Python reads a thousand modules at start-up, which would take every row from the user's files.
 const PYTHON_DIRECTORIES: [&str; 2] = ["site-packages", "__pycache__"];
@@ -15,9 +16,34 @@ enum Rule {
     Included,
 }
 
+struct Pattern {
+    matcher: WildMatch,
+    /// One without a slash is held against a file's name, and others against its path and each directory above it.
+    is_for_names: bool,
+    /// Of those that match, the greatest counts.
+    length_and_rule: (usize, Rule),
+}
+
+impl Pattern {
+    fn new(text: &Path, rule: Rule) -> Self {
+        let is_for_names = depth(text) == 1;
+        let anchored = if is_for_names { text.to_owned() } else { Path::new("*").join(text) };
+        let matcher = WildMatch::new(&anchored.to_string_lossy());
+        Self { matcher, is_for_names, length_and_rule: (text.as_os_str().len(), rule) }
+    }
+
+    fn matches(&self, path: &Path) -> bool {
+        match self.is_for_names {
+            true => self.matcher.matches(&path.file_name().unwrap_or_default().to_string_lossy()),
+            false => path.ancestors().any(|path| self.matcher.matches(&path.to_string_lossy())),
+        }
+    }
+}
+
 pub struct Filter {
+    patterns: Vec<Pattern>,
     rules: Vec<(PathBuf, Rule)>,
-    first_directory: Option<PathBuf>,
+    pub first_directory: Option<PathBuf>,
 }
 
 fn depth(path: &Path) -> usize {
@@ -30,16 +56,26 @@ impl Filter {
         let kind = |prefix| if system.contains(prefix) { Rule::System } else { Rule::Excluded };
         let excluded = settings.io_exclude.iter().map(|prefix| (prefix.clone(), kind(prefix)));
         let included = settings.io_include.iter().map(|prefix| (prefix.clone(), Rule::Included));
-        let mut rules: Vec<_> = excluded.chain(included).collect();
+        let (patterns, mut rules): (Vec<_>, Vec<_>) =
+            excluded.chain(included).partition(|(entry, _)| is_pattern(entry));
         // Files go by the kernel's names, and a directory such as /scratch is often a link.
         let chosen = rules.iter().filter(|(_, rule)| *rule != Rule::System);
         let resolved: Vec<_> = chosen.filter_map(|(prefix, rule)| Some((kernel::resolve(prefix)?, *rule))).collect();
         rules.extend(resolved);
-        Self { rules, first_directory }
+        let resolved = patterns.iter().filter_map(|(pattern, rule)| {
+            let directory = pattern.ancestors().find(|part| !is_pattern(part)).filter(|part| part.is_absolute())?;
+            Some(Pattern::new(&kernel::resolve(directory)?.join(pattern.strip_prefix(directory).ok()?), *rule))
+        });
+        let patterns = patterns.iter().map(|(pattern, rule)| Pattern::new(pattern, *rule)).chain(resolved).collect();
+        Self { patterns, rules, first_directory }
     }
 
     /// `path` is absolute.
     pub fn admits(&self, path: &Path, working_directory: impl FnOnce() -> Option<PathBuf>) -> bool {
+        let patterns = self.patterns.iter().filter(|pattern| pattern.matches(path));
+        if let Some((_, rule)) = patterns.map(|pattern| pattern.length_and_rule).max() {
+            return rule == Rule::Included;
+        }
         let matching = self.rules.iter().filter(|(prefix, _)| path.starts_with(prefix));
         let longest = matching.map(|(prefix, rule)| (depth(prefix), *rule)).max();
         let in_python = || path.iter().any(|part| PYTHON_DIRECTORIES.iter().any(|name| part == *name));
@@ -80,6 +116,21 @@ mod tests {
         };
         let admitted = ["/a/x", "/a/b/x", "/a/b/c/x", "/etc/x"].map(|path| admits(&settings, "/", path));
         assert_eq!(admitted, [false, true, false, true]);
+    }
+
+    #[test]
+    fn a_pattern_comes_before_a_directory_and_the_longest_wins() {
+        let settings = Settings {
+            io_exclude: ["/usr", "*.log", "tmp*.h5", "out/*.vtk", "/data/*/cache"].map(PathBuf::from).into(),
+            io_include: ["/a", "*.h5"].map(PathBuf::from).into(),
+            ..Settings::default()
+        };
+        for path in ["/usr/x.h5", "/a/x.log/y", "/a/layout/x.vtk", "/data/1/cached", "/b/data/1/cache"] {
+            assert!(admits(&settings, "/", path), "{path}");
+        }
+        for path in ["/a/x.log", "/a/tmp1.h5", "/a/out/x.vtk", "/data/1/cache/x"] {
+            assert!(!admits(&settings, "/", path), "{path}");
+        }
     }
 
     #[test]

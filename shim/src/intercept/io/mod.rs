@@ -9,6 +9,7 @@ mod entry;
 mod filter;
 mod kernel;
 mod names;
+mod numbered;
 mod opening;
 mod process;
 mod real;

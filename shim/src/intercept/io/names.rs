@@ -6,11 +6,13 @@
 use super::descriptors::{self, File, State};
 use super::filter::Filter;
 use super::kernel::{self, Kind};
+use super::numbered::without_numbers;
 use crate::lifecycle::local_settings;
 use crate::link::loaded;
 use crate::runtime::Runtime;
 use crate::wait::lock;
 use rankfold_archive::totals::FileTotals;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, c_int};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -43,10 +45,17 @@ pub fn is_in_executable(address: usize) -> bool {
     EXECUTABLE.contains(&address)
 }
 
+fn row_name(path: &Path) -> Cow<'_, Path> {
+    match local_settings().merge_numbered_files {
+        true => without_numbers(path, FILTER.first_directory.as_deref()).into(),
+        false => path.into(),
+    }
+}
+
 fn hash(path: &Path) -> u64 {
     // A whole path's own hash leaves out the slashes, so it can be the same for two that differ only in them.
     let mut hasher = DefaultHasher::new();
-    path.components().for_each(|component| component.hash(&mut hasher));
+    row_name(path).components().for_each(|component| component.hash(&mut hasher));
     hasher.finish()
 }
 
@@ -64,7 +73,7 @@ fn recall(path: &Path) -> Option<File> {
 }
 
 fn add_row(path: &Path) -> File {
-    let file = File(Runtime::get().aggregation.files.number(path));
+    let file = File(Runtime::get().aggregation.files.number(&row_name(path)));
     remember(path, file);
     file
 }
