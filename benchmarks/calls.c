@@ -3,7 +3,8 @@
  * A shared machine changes its speed from one moment to the next, so each round makes its calls
  * in two ways, in short turns: by the names that tools wrap, and by those that reach MPI or the C
  * library directly. It also times a pair of clock reads, which is the least that a tracer can add.
- * Prints a line a round, in nanoseconds a call: "round BARE ADDED CLOCK".
+ * Prints a line a round, in nanoseconds a call: "round BARE ADDED CLOCK". Then "background NS" is the
+ * processor time of the tool's own threads, for each wrapped call.
  */
 #define _GNU_SOURCE
 #include "counter.h"
@@ -33,6 +34,10 @@ static ssize_t (*bare_pwrite)(int, const void *, size_t, off_t);
 
 static void send_to_nobody(bool wrapped, int calls) {
     for (int i = 0; i < calls; i++) CALL(Send, out, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+}
+
+static void send_with_many_tags(bool wrapped, int calls) {
+    for (int i = 0; i < calls; i++) CALL(Send, out, 1, MPI_DOUBLE, MPI_PROC_NULL, i % 1024, MPI_COMM_WORLD);
 }
 
 static void send_between_clock_reads(bool reads_clock, int calls) {
@@ -89,15 +94,18 @@ static const struct Case {
     {"exchange", exchange, 0},          {"new-tags", exchange_with_new_tags, 0},
     {"iprobe", probe_in_vain, 0},       {"test", test_in_vain, 0},
     {"pwrite", write_nothing, 0},       {"one-thread", send_to_nobody, 1},
-    {"two-threads", send_to_nobody, 2},
+    {"two-threads", send_to_nobody, 2}, {"tags", send_with_many_tags, 0},
 };
 static const struct Case *chosen;
 
-static double nanoseconds(void) {
+static double nanoseconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1e9 + now.tv_nsec;
 }
+
+/* A lone thread shares its core with the tool's, whose time is counted apart. Threads that call at once may also wait. */
+static double nanoseconds(void) { return nanoseconds_on(chosen->threads ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID); }
 
 /* Nanoseconds a call, over a batch each without and with the flag. */
 struct Times {
@@ -121,11 +129,15 @@ struct Round {
     struct Times calls, clock;
 };
 
+static _Atomic int64_t measuring_nanoseconds;
+
 static void *measure(void *results) {
+    double began = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
     for (struct Round *round = results; round < (struct Round *)results + rounds; round++) {
         round->clock = time_in_turn(send_between_clock_reads);
         round->calls = time_in_turn(chosen->make_calls);
     }
+    measuring_nanoseconds += (int64_t)(nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - began);
     return NULL;
 }
 
@@ -143,9 +155,12 @@ int main(int argc, char **argv) {
     static struct Round results[2][MAX_ROUNDS];
     pthread_t other;
     pthread_barrier_init(&together, NULL, threads);
+    double began = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
     if (threads == 2) pthread_create(&other, NULL, measure, results[1]);
     measure(results[0]);
     if (threads == 2) pthread_join(other, NULL);
+    double background = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - began - (double)measuring_nanoseconds;
+    printf("background %f\n", background / BATCH / rounds / threads);
     for (int thread = 0; thread < threads; thread++)
         for (struct Round *round = results[thread]; round < results[thread] + rounds; round++)
             printf("round %f %f %f\n", round->calls.without, round->calls.with - round->calls.without,

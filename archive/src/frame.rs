@@ -7,9 +7,9 @@ use crate::digest::Digest;
 use crate::records::{DigestRecord, Record, TotalsRecord};
 use crate::totals::TotalsWith;
 use serde::Serialize;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Cursor, Write};
 use zstd::Encoder;
-use zstd::zstd_safe::{CCtx, CParameter, ParamSwitch, ResetDirective};
+use zstd::zstd_safe::{self, CCtx, CParameter, ParamSwitch, ResetDirective};
 
 pub(crate) const FILE_MAGIC: [u8; 8] = *b"RANKFOLD";
 /// Starts each frame, so that a reader finds the next one after damage.
@@ -48,6 +48,12 @@ enum Search {
     /// For times, which are noise: looking at every byte is slow, and finds only short repeats. Long
     /// strides still find the runs of zeros, and the rest is entropy-coded.
     Sparse,
+    /// For the low bytes of times, of which an entropy coder saves too little for what it costs the rank.
+    None,
+}
+
+fn failure(code: usize) -> io::Error {
+    io::Error::other(zstd_safe::get_error_name(code))
 }
 
 fn length_of(parts: &[Vec<u8>]) -> usize {
@@ -94,24 +100,54 @@ impl Framer {
     }
 
     pub fn chunk(&mut self, chunk: &Chunk) -> io::Result<Vec<u8>> {
-        let [numbers, shapes_low, shapes_high, times @ ..] = chunk.parts();
-        self.frame(Content::Chunk, &[(Search::Thorough, &[numbers, shapes_low, shapes_high]), (Search::Sparse, &times)])
+        /// Fewer rows are not worth a Zstandard frame for each plane.
+        const MANY_ROWS: usize = 1024;
+        let parts = chunk.parts();
+        if chunk.rows.len() < MANY_ROWS {
+            return self.frame(Content::Chunk, &[(Search::Thorough, &parts[..3]), (Search::Sparse, &parts[3..])]);
+        }
+        let searches = [
+            Search::Thorough,
+            Search::Thorough,
+            Search::Thorough,
+            Search::None,
+            Search::Sparse,
+            Search::None,
+            Search::Sparse,
+        ];
+        let mut frame = Vec::with_capacity(FRAME_HEADER_BYTES + 3 * chunk.rows.len());
+        frame.resize(FRAME_HEADER_BYTES, 0);
+        for (search, part) in searches.into_iter().zip(&parts) {
+            self.compress_at_once(search, part, &mut frame)?;
+        }
+        with_header(frame, Content::Chunk, length_of(&parts))
+    }
+
+    fn prepare(&mut self, search: Search) -> io::Result<()> {
+        use CParameter::*;
+        let parameters: &[_] = match search {
+            Search::Thorough => &[],
+            Search::Sparse => &[TargetLength(64), HashLog(8), LiteralCompressionMode(ParamSwitch::Enable)],
+            Search::None => &[TargetLength(1 << 17), HashLog(6), LiteralCompressionMode(ParamSwitch::Disable)],
+        };
+        self.compressor.reset(ResetDirective::SessionAndParameters).map_err(failure)?;
+        let mut all = [CompressionLevel(1), MinMatch(7)].into_iter().chain(parameters.iter().copied());
+        all.try_for_each(|parameter| self.compressor.set_parameter(parameter).map(drop)).map_err(failure)
+    }
+
+    /// Unlike a stream, this copies nothing.
+    fn compress_at_once(&mut self, search: Search, part: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+        self.prepare(search)?;
+        out.reserve(zstd_safe::compress_bound(part.len()));
+        let mut end = Cursor::new(out);
+        end.set_position(end.get_ref().len() as u64);
+        self.compressor.compress2(&mut end, part).map(drop).map_err(failure)
     }
 
     /// For one Zstandard frame, which is appended to `out`.
     fn encoder<'a>(&'a mut self, search: Search, out: &'a mut Vec<u8>) -> io::Result<Encoder<'a, &'a mut Vec<u8>>> {
-        self.compressor
-            .reset(ResetDirective::SessionAndParameters)
-            .map_err(|_| io::Error::other("cannot reset the compressor"))?;
-        let mut writer = Encoder::with_context(out, &mut self.compressor);
-        writer.set_parameter(CParameter::CompressionLevel(1))?;
-        writer.set_parameter(CParameter::MinMatch(7))?;
-        if search == Search::Sparse {
-            writer.set_parameter(CParameter::TargetLength(64))?;
-            writer.set_parameter(CParameter::HashLog(8))?;
-            writer.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
-        }
-        Ok(writer)
+        self.prepare(search)?;
+        Ok(Encoder::with_context(out, &mut self.compressor))
     }
 
     fn compress(&mut self, search: Search, parts: &[Vec<u8>], out: &mut Vec<u8>) -> io::Result<()> {

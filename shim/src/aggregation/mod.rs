@@ -8,6 +8,7 @@ mod batch;
 pub mod definitions;
 pub mod files;
 pub mod grid;
+pub mod in_step;
 mod overlap;
 pub mod rank;
 mod regions;

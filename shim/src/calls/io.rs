@@ -75,6 +75,7 @@ pub enum Op {
     Socket,
     /// Stores two of them at this position.
     Pair(u8),
+    ChangeDirectory,
 }
 
 pub struct Symbol {
@@ -207,6 +208,7 @@ macro_rules! with_table {
                 Socket => socket, accept, accept4;
                 Pair(0) => pipe, pipe2;
                 Pair(3) => socketpair;
+                ChangeDirectory => chdir, fchdir;
             }
         }
     };

@@ -4,6 +4,8 @@ use super::cache::Cache;
 use super::cpu_sampler::CpuSampler;
 use super::groups::Group;
 use super::mpi::progress::Search;
+use super::mpi::request_room::Room;
+use crate::aggregation::in_step::Mark;
 use crate::aggregation::threads::ThreadEntry;
 use crate::clock::Ticks;
 use crate::fault::{catch_panic, keeping_errno, without_side_effects};
@@ -36,6 +38,8 @@ pub(super) struct Caches {
     pub groups: Cache<(u32, Option<&'static Group>), 16>,
     pub is_programs_code: Cache<(u32, bool), 32>,
     pub search_for_progress: Cell<Search>,
+    /// Taken out while a call uses it.
+    pub room_for_requests: Cell<Option<Box<Room>>>,
 }
 
 #[repr(C, align(64))]
@@ -57,6 +61,11 @@ pub struct Thread {
     pub(super) caches: Caches,
     /// The count of pushed records at which the ring must be drained.
     full_at: Cell<u64>,
+    /// How many blocking collectives of all ranks it has made, and that count at the last drain.
+    collectives: Cell<Mark>,
+    drained: Cell<Mark>,
+    /// Whether the next drain is one that the other ranks make too.
+    is_in_step: Cell<bool>,
     /// Only the main thread has one.
     sampler: Cell<Option<CpuSampler>>,
     /// During a sampled call: the count of pushed records when it began.
@@ -100,6 +109,9 @@ impl Thread {
                 entry: ThreadEntry::new(Runtime::get().aggregation),
                 caches: Caches::default(),
                 full_at: Cell::new(0),
+                collectives: Cell::default(),
+                drained: Cell::default(),
+                is_in_step: Cell::new(false),
                 sampler: Cell::new(None),
                 sampled_from: Cell::new(None),
             }));
@@ -147,6 +159,22 @@ impl Thread {
     #[inline(always)]
     pub(super) fn is_ring_full_at(&self, pushed: u64) -> bool {
         pushed >= self.drain_at.get()
+    }
+
+    /// After a blocking collective of all ranks. It makes the ring count as full if this is the moment to drain it.
+    #[inline(always)]
+    pub(super) fn count_collective(&self) {
+        let (ring, now) = (&self.slot().ring, Mark(self.collectives.get().0.wrapping_add(1)));
+        self.collectives.set(now);
+        let capacity = ring.capacity() - RING_RESERVE;
+        if self.drained.get().is_due(
+            now,
+            capacity.saturating_sub(self.full_at.get().saturating_sub(ring.pushed())),
+            capacity,
+        ) {
+            self.is_in_step.set(true);
+            self.set_full_at(0);
+        }
     }
 
     #[inline(always)]
@@ -240,6 +268,8 @@ impl Thread {
             let mut aggregator = self.entry.aggregator();
             let listed_before = aggregator.busy_times();
             aggregator.drain(slot);
+            self.drained.set(self.collectives.get());
+            aggregator.keep_step(self.collectives.get(), self.is_in_step.take());
             let (scale, newly_listed) = (aggregator.scale, aggregator.busy_times() - listed_before);
             drop(aggregator);
             self.set_full_at(slot.ring.full_at() - RING_RESERVE);

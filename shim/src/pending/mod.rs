@@ -10,6 +10,7 @@ mod events;
 pub use budget::Budget;
 pub use chunk_store::{Extent, StoredChunk};
 
+use crate::clock::Instant;
 use crate::wait::{Wakeup, lock};
 use backlog::Backlog;
 use events::Events;
@@ -62,7 +63,9 @@ impl Pending {
 
     /// For the writer, when it has nothing to do.
     pub fn await_work(&self) {
-        self.writer.wait(Nanos::from_millis(250));
+        const PERIOD: i64 = 250_000_000;
+        // The ranks of a node share the clock, so their writers take their cores at the same moment.
+        self.writer.wait(Nanos(PERIOD - Instant::now().0.rem_euclid(PERIOD)));
     }
 
     /// Safe in a signal handler.

@@ -34,6 +34,11 @@ impl Ring {
     }
 
     #[inline(always)]
+    pub fn capacity(&self) -> u64 {
+        self.mask as u64 + 1
+    }
+
+    #[inline(always)]
     fn index(&self, position: u64) -> usize {
         position as usize & self.mask
     }

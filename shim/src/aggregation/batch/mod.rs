@@ -119,6 +119,12 @@ impl Batch {
         self.chunk.rows.len() >= self.max_rows || self.entries.len() >= self.max_shapes
     }
 
+    /// How full it is, as a fraction.
+    pub fn fill(&self) -> (u64, u64) {
+        let filled = (self.chunk.rows.len() * self.max_shapes).max(self.entries.len() * self.max_rows);
+        (filled as u64, (self.max_rows * self.max_shapes) as u64)
+    }
+
     /// Appends any entry, which stands for `calls` calls. The caller gives the windows its times.
     pub fn append(&mut self, key: Key, gap: Nanos, duration: Nanos, calls: u64) -> &mut SiteTimes {
         let index = self.find_or_add(key);
@@ -222,7 +228,7 @@ impl Batch {
 
     /// Empties the batch and gives up its chunk.
     pub fn take_chunk(&mut self) -> Chunk {
-        let was_full = self.is_full();
+        let (filled, capacity) = self.fill();
         self.sites.trim(self.from);
         self.entries.clear();
         self.site_times.clear();
@@ -230,7 +236,7 @@ impl Batch {
         self.entry_index.clear();
         self.times_index.clear();
         let mut chunk = std::mem::take(&mut self.chunk);
-        if was_full {
+        if 4 * filled >= capacity {
             // The next is likely to fill too, and growing would copy it several times.
             self.chunk.rows.reserve_exact((2 * chunk.rows.len()).min(self.max_rows));
             self.chunk.shapes.reserve_exact(chunk.shapes.len());

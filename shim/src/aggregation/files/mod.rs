@@ -19,6 +19,7 @@ use serde::{Serialize, Serializer};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use usage::Usage;
 
 /// A row's part of the tables here and in `intercept::io`, and of the compressed totals.
@@ -56,6 +57,7 @@ struct Table {
 pub struct FileTable {
     pending: &'static Pending,
     table: Mutex<Table>,
+    has_refused: AtomicBool,
 }
 
 /// The memory for a file's row and for its directory. Each frame of rows repeats the directory once.
@@ -127,7 +129,7 @@ impl FileTable {
             shared_rows: 0,
             mounts: None,
         };
-        Self { pending, table: Mutex::new(table) }
+        Self { pending, table: Mutex::new(table), has_refused: false.into() }
     }
 
     /// The number of the file with this absolute path, or of the row for all that find no room.
@@ -140,8 +142,20 @@ impl FileTable {
             None if path != FileTotals::OTHER && table.admits(&path, self.pending.budget, event_bytes) => {
                 table.add(&path)
             }
-            None => table.shared_row(&path),
+            None => {
+                self.has_refused.fetch_or(path != FileTotals::OTHER, Relaxed);
+                table.shared_row(&path)
+            }
         }
+    }
+
+    /// Whether every further file will share a row.
+    pub fn is_full(&self) -> bool {
+        self.has_refused.load(Relaxed)
+    }
+
+    pub fn is_shared(&self, number: u32) -> bool {
+        self.is_full() && self.path(number) == FileTotals::OTHER
     }
 
     pub fn count(&self) -> u32 {

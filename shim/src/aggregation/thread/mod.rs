@@ -7,6 +7,7 @@ mod status;
 use super::Aggregation;
 use super::batch::{Batch, Bounds};
 use super::grid::{Period, Tracing};
+use super::in_step::Mark;
 use super::overlap::Busy;
 use super::regions::Regions;
 use super::sites::Sites;
@@ -27,6 +28,9 @@ pub struct ThreadAggregator {
     /// The period in which the batch's first call began, if that is before the current window or across an end of
     /// the traced stretch. Such a call gets a chunk of its own, which is kept if any part of it is to be.
     spans_from: Option<Period>,
+    /// The thread's count of collectives at its last drain, and when the last chunk was sealed.
+    collectives: Mark,
+    sealed: Mark,
     /// The end of the last entry.
     cursor: Instant,
     /// The windows have the thread's time up to here. A closing window can move it past `cursor`.
@@ -61,6 +65,8 @@ impl ThreadAggregator {
             batch: Batch::new(Sites::new(shared)),
             sequence: 0,
             spans_from: None,
+            collectives: Mark::default(),
+            sealed: Mark::default(),
             cursor: Instant::default(),
             counted_until: Instant::default(),
             period: shared.windows.period_at(Instant::default()),
@@ -103,7 +109,7 @@ impl ThreadAggregator {
         self.scale.cover(Ticks::now());
         let mut position = waiting.start;
         while position < waiting.end {
-            if self.is_in_step() {
+            if self.is_caught_up() {
                 let counted = self.counted_until.since(self.cursor);
                 let bounds = Bounds { scale: &self.scale, cursor: &mut self.cursor, counted, end: self.period.end };
                 let (rest, busy) = (position..waiting.end, &mut self.busy);
@@ -123,9 +129,18 @@ impl ThreadAggregator {
         slot.ring.release(waiting.end);
     }
 
+    /// After a drain. If the other ranks drain now too, it seals the chunk when they are likely to.
+    pub fn keep_step(&mut self, collectives: Mark, is_in_step: bool) {
+        self.collectives = collectives;
+        let (filled, capacity) = self.batch.fill();
+        if is_in_step && self.sealed.is_due(collectives, filled, capacity) {
+            self.seal();
+        }
+    }
+
     /// Whether the next call needs nothing but a row and its times. The windows may be ahead of the
     /// last entry by rankfold's own time, as they are after each drain.
-    fn is_in_step(&self) -> bool {
+    fn is_caught_up(&self) -> bool {
         !self.is_paused
             && self.spans_from.is_none()
             && self.counted_until >= self.cursor
@@ -190,6 +205,7 @@ impl ThreadAggregator {
         if self.batch.is_empty() {
             return;
         }
+        self.sealed = self.collectives;
         let part = self.period.is_counted.then_some(&mut self.part);
         let calls = self.shared.add_batch(self.number, &self.batch, part, self.computes);
         self.batch.chunk.header.end = Nanos(self.cursor.0);

@@ -1,7 +1,7 @@
 //! Exports the table's symbols, and sends each call to the code for its kind.
 
 use super::call::Call;
-use super::{descriptors, opening, process, transfer};
+use super::{descriptors, opening, process, shortcuts, transfer};
 use crate::calls::io::{Key, Op, with_table};
 use crate::lifecycle;
 use crate::link::entry::{export_stub, handler};
@@ -132,6 +132,7 @@ fn dispatch(call: &Call) -> usize {
         Op::CloseFrom => opening::close_from(call),
         Op::Duplicate => opening::duplicate(call),
         Op::Control => opening::control(call),
+        Op::ChangeDirectory => shortcuts::change_directory(call),
         Op::Socket => opening::socket(call),
         Op::Pair(position) => opening::pair(call, position),
     }

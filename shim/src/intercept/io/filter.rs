@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 /// Python reads a thousand modules at start-up, which would take every row from the user's files.
-const PYTHON_DIRECTORIES: [&str; 2] = ["site-packages", "__pycache__"];
+const PYTHON_DIRECTORIES: [&[u8]; 2] = [b"site-packages", b"__pycache__"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rule {
@@ -26,7 +26,7 @@ struct Pattern {
 
 impl Pattern {
     fn new(text: &Path, rule: Rule) -> Self {
-        let is_for_names = depth(text) == 1;
+        let is_for_names = !bytes(text).contains(&b'/');
         let anchored = if is_for_names { text.to_owned() } else { Path::new("*").join(text) };
         let matcher = WildMatch::new(&anchored.to_string_lossy());
         Self { matcher, is_for_names, length_and_rule: (text.as_os_str().len(), rule) }
@@ -46,8 +46,14 @@ pub struct Filter {
     pub first_directory: Option<PathBuf>,
 }
 
-fn depth(path: &Path) -> usize {
-    path.components().count()
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+/// `Path::starts_with` for paths without needless slashes. That parses both each time.
+fn is_within(path: &Path, directory: &Path) -> bool {
+    let (path, directory) = (bytes(path), bytes(directory));
+    directory == b"/" || matches!(path.get(directory.len()), None | Some(b'/')) && path.starts_with(directory)
 }
 
 impl Filter {
@@ -70,21 +76,21 @@ impl Filter {
         Self { patterns, rules, first_directory }
     }
 
-    /// `path` is absolute.
+    /// `path` is absolute, and has no needless slash.
     pub fn admits(&self, path: &Path, working_directory: impl FnOnce() -> Option<PathBuf>) -> bool {
         let patterns = self.patterns.iter().filter(|pattern| pattern.matches(path));
         if let Some((_, rule)) = patterns.map(|pattern| pattern.length_and_rule).max() {
             return rule == Rule::Included;
         }
-        let matching = self.rules.iter().filter(|(prefix, _)| path.starts_with(prefix));
-        let longest = matching.map(|(prefix, rule)| (depth(prefix), *rule)).max();
-        let in_python = || path.iter().any(|part| PYTHON_DIRECTORIES.iter().any(|name| part == *name));
+        let matching = self.rules.iter().filter(|(prefix, _)| is_within(path, prefix));
+        let longest = matching.map(|(prefix, rule)| (prefix.as_os_str().len(), *rule)).max();
+        let in_python = || bytes(path).split(|byte| *byte == b'/').any(|part| PYTHON_DIRECTORIES.contains(&part));
         match longest {
             None => !(in_python() && self.rules.iter().any(|(_, rule)| *rule == Rule::System)),
             Some((_, Rule::Included)) => true,
             Some((_, Rule::Excluded)) => false,
-            Some((prefix_depth, Rule::System)) => {
-                let holds = |directory: &Path| depth(directory) > prefix_depth && path.starts_with(directory);
+            Some((prefix_length, Rule::System)) => {
+                let holds = |directory: &Path| bytes(directory).len() > prefix_length && is_within(path, directory);
                 (self.first_directory.as_deref().is_some_and(holds)
                     || working_directory().as_deref().is_some_and(holds))
                     && !in_python()

@@ -2,7 +2,9 @@
 //!
 //! Each function may change `errno`.
 
+use rustc_hash::FxBuildHasher;
 use std::ffi::{CString, OsString, c_int, c_long};
+use std::hash::BuildHasher;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -18,26 +20,38 @@ pub enum Kind {
     Other,
 }
 
-/// `None` if the descriptor is not open.
-pub fn kind(descriptor: c_int) -> Option<Kind> {
-    let (mode, links) = cached_status(descriptor).or_else(|| status(descriptor))?;
-    Some(match mode & libc::S_IFMT {
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub device: u64,
+    /// Of the inode and its time of birth, since inodes are used again.
+    pub key: u64,
+}
+
+/// `None` if the descriptor is not open. An old kernel gives no identity.
+pub fn kind(descriptor: c_int) -> Option<(Kind, Option<Identity>)> {
+    let cached = cached_status(descriptor);
+    let (mode, links) = cached.map(|(status, _)| status).or_else(|| status(descriptor))?;
+    let kind = match mode & libc::S_IFMT {
         libc::S_IFREG if links == 0 => Kind::Deleted,
         libc::S_IFREG | libc::S_IFBLK => Kind::File,
         _ => Kind::Other,
-    })
+    };
+    Some((kind, cached.map(|(_, identity)| identity)))
 }
 
 /// Unlike `fstat`, this does not make a parallel file system ask its servers for the size.
-fn cached_status(descriptor: c_int) -> Option<(u32, u64)> {
+fn cached_status(descriptor: c_int) -> Option<((u32, u64), Identity)> {
     let mut status = MaybeUninit::<libc::statx>::zeroed();
-    let (flags, wanted) = (libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC, libc::STATX_TYPE | libc::STATX_NLINK);
+    let flags = libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC;
+    let wanted = libc::STATX_TYPE | libc::STATX_NLINK | libc::STATX_INO | libc::STATX_BTIME;
     // SAFETY: the kernel writes one `statx`, for which zeros are valid too.
-    unsafe {
+    let (result, status) = unsafe {
         let result = libc::syscall(libc::SYS_statx, descriptor, c"".as_ptr(), flags, wanted, status.as_mut_ptr());
-        let status = status.assume_init_ref();
-        (result == 0).then_some((status.stx_mode.into(), status.stx_nlink.into()))
-    }
+        (result, status.assume_init_ref())
+    };
+    let device = u64::from(status.stx_dev_major) << 32 | u64::from(status.stx_dev_minor);
+    let key = FxBuildHasher.hash_one((status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec));
+    (result == 0).then_some(((status.stx_mode.into(), status.stx_nlink.into()), Identity { device, key }))
 }
 
 #[allow(clippy::useless_conversion, reason = "the count of links has 32 bits on AArch64")]
@@ -58,9 +72,10 @@ pub fn position(descriptor: c_int) -> u64 {
 
 /// The buffer is on the heap, because a signal handler's stack may be small.
 fn absolute_path(fill: impl FnOnce(*mut u8) -> c_long) -> Option<PathBuf> {
-    let mut bytes = vec![0; PATH_MAX];
+    let mut bytes = Vec::with_capacity(PATH_MAX);
     let length = usize::try_from(fill(bytes.as_mut_ptr())).ok()?;
-    bytes.truncate(length);
+    // SAFETY: the kernel has written that many bytes.
+    unsafe { bytes.set_len(length.min(PATH_MAX)) };
     bytes.starts_with(b"/").then(|| OsString::from_vec(bytes).into())
 }
 

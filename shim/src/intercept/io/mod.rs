@@ -13,6 +13,7 @@ mod numbered;
 mod opening;
 mod process;
 mod real;
+mod shortcuts;
 mod sparse_array;
 mod stream;
 mod transfer;

@@ -7,15 +7,16 @@ use super::descriptors::{self, File, State};
 use super::filter::Filter;
 use super::kernel::{self, Kind};
 use super::numbered::without_numbers;
+use super::shortcuts;
 use crate::lifecycle::local_settings;
 use crate::link::loaded;
 use crate::runtime::Runtime;
 use crate::wait::lock;
 use rankfold_archive::totals::FileTotals;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, c_int};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -34,7 +35,7 @@ static EXECUTABLE: LazyLock<Range<usize>> =
     LazyLock::new(|| loaded::each(|first| ControlFlow::Break(first.extent())).unwrap_or(0..0));
 
 /// By the hash of each absolute path that a file was opened under, or is about to be by MPI.
-static OPENED: Mutex<BTreeMap<u64, File>> = Mutex::new(BTreeMap::new());
+static OPENED: Mutex<FxHashMap<u64, File>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 pub fn start() {
     LazyLock::force(&FILTER);
@@ -53,9 +54,8 @@ fn row_name(path: &Path) -> Cow<'_, Path> {
 }
 
 fn hash(path: &Path) -> u64 {
-    // A whole path's own hash leaves out the slashes, so it can be the same for two that differ only in them.
     let mut hasher = DefaultHasher::new();
-    row_name(path).components().for_each(|component| component.hash(&mut hasher));
+    hasher.write(row_name(path).as_os_str().as_bytes());
     hasher.finish()
 }
 
@@ -89,16 +89,18 @@ fn handed_to_mpi(file: File) -> File {
 }
 
 fn is_users(path: &Path) -> bool {
-    FILTER.admits(path, kernel::working_directory)
+    FILTER.admits(path, shortcuts::working_directory)
 }
 
+/// It has no `.` and no needless slash, so that paths can be compared as bytes.
 pub fn absolute(directory: c_int, text: &[u8]) -> Option<PathBuf> {
-    let path = Path::new(OsStr::from_bytes(text));
-    if path.is_absolute() {
-        return Some(path.to_owned());
-    }
-    let base = if directory == libc::AT_FDCWD { kernel::working_directory() } else { kernel::name(directory) };
-    Some(base?.join(path))
+    let path = match (Path::new(OsStr::from_bytes(text)), directory) {
+        (path, _) if path.is_absolute() => path.to_owned(),
+        (path, libc::AT_FDCWD) => shortcuts::working_directory()?.join(path),
+        (path, _) => kernel::name(directory)?.join(path),
+    };
+    let mut parts = text.strip_prefix(b"/").unwrap_or(text).split(|byte| *byte == b'/');
+    Some(if parts.any(|part| matches!(part, b"" | b".")) { path.components().collect() } else { path })
 }
 
 /// `None` if a call on this path is no event.
@@ -108,37 +110,54 @@ pub fn look_up(path: &Path, from_mpi: bool) -> Option<File> {
 
 /// Enters a descriptor that a call has just opened as `given`.
 pub fn opened(descriptor: c_int, from_mpi: bool, given: impl FnOnce() -> Option<PathBuf>) -> State {
-    let kind = kernel::kind(descriptor);
-    let state = state_of(descriptor, kind, from_mpi);
-    descriptors::set(descriptor, state, 0);
+    let (kind, identity) = kernel::kind(descriptor).unzip();
     // With `O_TMPFILE`, the path is that of a directory.
-    if let Some(file) = state.file()
-        && let Some(path) = given().filter(|_| kind != Some(Kind::Deleted))
-    {
-        remember(&path, file);
-    }
+    let (given, identity) = ((kind == Some(Kind::File)).then(given).flatten(), identity.flatten());
+    let is_enough =
+        |given: &&Path| identity.is_some_and(|file| shortcuts::is_name_enough(given, file)) && recall(given).is_none();
+    let state = match given.as_deref().filter(|_| !from_mpi).filter(is_enough) {
+        Some(path) if is_users(path) => State::Tracked(File(Runtime::get().aggregation.files.number(&row_name(path)))),
+        _ => {
+            let name = name_of(descriptor, kind);
+            let state = state_of(name.as_deref(), kind, from_mpi);
+            if let Some(file) = state.file() {
+                given.iter().for_each(|path| remember(path, file));
+                if let Some((name, identity)) = name.zip(identity) {
+                    let has_own_row = !Runtime::get().aggregation.files.is_shared(file.0);
+                    shortcuts::learn(given.as_deref(), &name, identity, has_own_row);
+                }
+            }
+            state
+        }
+    };
+    descriptors::set(descriptor, state, 0);
     state
 }
 
 /// Enters a descriptor that was inherited, or opened unseen.
 pub fn classify(descriptor: c_int, from_mpi: bool) -> State {
-    let state = state_of(descriptor, kernel::kind(descriptor), from_mpi);
+    let kind = kernel::kind(descriptor).map(|(kind, _)| kind);
+    let state = state_of(name_of(descriptor, kind).as_deref(), kind, from_mpi);
     descriptors::set(descriptor, state, state.file().map_or(0, |_| kernel::position(descriptor)));
     state
 }
 
-fn state_of(descriptor: c_int, kind: Option<Kind>, from_mpi: bool) -> State {
-    let path = match kind {
-        None => return State::Unknown,
-        Some(Kind::Other) => return State::Ignored,
-        Some(Kind::File) => kernel::name(descriptor),
-        Some(Kind::Deleted) => kernel::name(descriptor).map(|path| name_before_deletion(&path)),
-    };
+fn name_of(descriptor: c_int, kind: Option<Kind>) -> Option<PathBuf> {
+    match kind? {
+        Kind::Other => None,
+        Kind::File => kernel::name(descriptor),
+        Kind::Deleted => kernel::name(descriptor).map(|path| name_before_deletion(&path)),
+    }
+}
+
+fn state_of(path: Option<&Path>, kind: Option<Kind>, from_mpi: bool) -> State {
     match path {
-        _ if from_mpi => path.and_then(|path| row_if_known(&path)).map_or(State::MpiLibrary, State::Tracked),
+        _ if kind.is_none() => State::Unknown,
+        _ if kind == Some(Kind::Other) => State::Ignored,
+        _ if from_mpi => path.and_then(row_if_known).map_or(State::MpiLibrary, State::Tracked),
         Some(path) if path.as_os_str().as_bytes().starts_with(b"/memfd:") => State::Ignored,
-        Some(path) if is_users(&path) => State::Tracked(add_row(&path)),
-        Some(path) => row_if_known(&path).map_or(State::Ignored, State::Tracked),
+        Some(path) if is_users(path) => State::Tracked(add_row(path)),
+        Some(path) => row_if_known(path).map_or(State::Ignored, State::Tracked),
         // There is no /proc, or the path is too long for it.
         None => State::Tracked(File(Runtime::get().aggregation.files.number(Path::new(FileTotals::OTHER)))),
     }

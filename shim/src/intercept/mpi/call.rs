@@ -184,6 +184,13 @@ impl<const KNOWN: usize> Call<KNOWN> {
         }
     }
 
+    /// An input array of `count` integers or handles. Empty if it is null or not aligned.
+    pub fn array<T: Copy>(&self, arg: Arg, count: usize) -> &[T] {
+        let array = self.word(arg) as *const T;
+        // SAFETY: MPI is about to read that many, and the program does not change them during its call.
+        if array.is_null() || !array.is_aligned() { &[] } else { unsafe { std::slice::from_raw_parts(array, count) } }
+    }
+
     /// Of a call on requests.
     #[inline(always)]
     pub fn request_count(&self) -> usize {

@@ -24,34 +24,13 @@ fn status_arg<const KNOWN: usize>(call: &Call<KNOWN>) -> Arg {
 pub fn perform<const KNOWN: usize>(call: Call<KNOWN>, span: Span) -> usize {
     let count = call.request_count();
     if count > FEW_REQUESTS {
-        return perform_on_many(call.general(), span.apart_before(), count);
+        return perform_on_many(call, span.apart_before(), count);
     }
     let (mut handles, mut statuses) = ([MaybeUninit::uninit(); FEW_REQUESTS], [MaybeUninit::uninit(); FEW_REQUESTS]);
-    perform_in(call, span, &mut handles[..count], &mut statuses)
-}
-
-#[inline(never)]
-fn perform_on_many(call: Call, span: Span, count: usize) -> usize {
-    let statuses = if call.has(Arg::Statuses) && call.ignores(Arg::Statuses) { count } else { 1 };
-    let (mut handles, mut statuses) = (Box::new_uninit_slice(count), Box::new_uninit_slice(statuses));
-    let thread = span.thread;
-    let returned = perform_in(call, span, &mut handles, &mut statuses);
-    thread.guard.deferring_signals(|| drop((handles, statuses)));
-    returned
-}
-
-#[inline(always)]
-fn perform_in<const KNOWN: usize>(
-    mut call: Call<KNOWN>,
-    mut span: Span,
-    handles: &mut [MaybeUninit<Handle>],
-    statuses: &mut [MaybeUninit<StatusSpace>],
-) -> usize {
     // The first poll of a run has told whom it waits for.
-    let is_repeated = call.is_poll() && span.thread.slot().is_polling_at(call.head);
-    let (requests, mut awaited) = (Requests::of(span.thread), Awaited::NOTHING);
+    let (is_repeated, requests, mut awaited) = (is_repeated(&call, &span), Requests::of(span.thread), Awaited::NOTHING);
     let handles = call.save_requests(
-        handles,
+        &mut handles[..count],
         #[inline(always)]
         |place, handle| {
             if !is_repeated && place < Awaited::MOST {
@@ -59,7 +38,37 @@ fn perform_in<const KNOWN: usize>(
             }
         },
     );
-    if !is_repeated {
+    perform_in(call, span, handles, (!is_repeated).then_some(awaited), &mut statuses)
+}
+
+#[inline(always)]
+fn is_repeated<const KNOWN: usize>(call: &Call<KNOWN>, span: &Span) -> bool {
+    call.is_poll() && span.thread.slot().is_polling_at(call.head)
+}
+
+#[inline(never)]
+fn perform_on_many<const KNOWN: usize>(call: Call<KNOWN>, span: Span, count: usize) -> usize {
+    let thread = span.thread;
+    let mut room = thread.caches.room_for_requests.take().unwrap_or_default();
+    let statuses = if call.has(Arg::Statuses) && call.ignores(Arg::Statuses) { count } else { 1 };
+    let (handles, statuses) = room.fill(&call.general(), thread, count, statuses);
+    let awaited = (!is_repeated(&call, &span)).then(|| Awaited::among(Requests::of(thread), handles));
+    let returned = perform_in(call, span, handles, awaited, statuses);
+    thread.guard.deferring_signals(|| thread.caches.room_for_requests.set(room.if_worth_keeping()));
+    returned
+}
+
+/// `awaited` is `None` for a poll that repeats the last.
+#[inline(always)]
+fn perform_in<const KNOWN: usize>(
+    mut call: Call<KNOWN>,
+    mut span: Span,
+    handles: &[Handle],
+    awaited: Option<Awaited>,
+    statuses: &mut [MaybeUninit<StatusSpace>],
+) -> usize {
+    let requests = Requests::of(span.thread);
+    if let Some(awaited) = awaited {
         call.head = awaited.counted_as(call.head);
         span.await_peer(if handles.len() <= Awaited::MOST { awaited.peer() } else { NO_PEER });
     }

@@ -19,6 +19,7 @@ mod outcome;
 mod ownership;
 mod peers;
 pub(super) mod progress;
+pub(super) mod request_room;
 mod requests;
 mod sides;
 

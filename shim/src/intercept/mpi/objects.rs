@@ -43,6 +43,14 @@ static OBJECTS: LazyLock<Mutex<Objects>> = LazyLock::new(Mutex::default);
 /// Goes up whenever a handle loses its meaning. The program's own synchronisation orders a handle's
 /// freeing before its next use.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
+/// How many ranks the job has, or 0 if it has only one.
+static SEVERAL_RANKS: AtomicU32 = AtomicU32::new(0);
+
+/// Whether a collective on this group is one that all of several ranks make.
+#[inline(always)]
+pub fn joins_all_ranks(group: &Group) -> bool {
+    group.shape.size == SEVERAL_RANKS.load(Relaxed) as usize
+}
 
 /// Takes over `world`, the group of the job's ranks. Returns this rank and their number.
 ///
@@ -53,6 +61,7 @@ pub unsafe fn start(mpi: &Mpi, world: Handle, has_world_comm: bool) -> Result<(u
     let (rank, size): (c_int, c_int) =
         unsafe { (mpi.pmpi.group_rank.ask([world.0])?, mpi.pmpi.group_size.ask([world.0])?) };
     let key = mpi.create_keyval(forget_comm)?;
+    SEVERAL_RANKS.store(if size > 1 { size as u32 } else { 0 }, Relaxed);
     let mut objects = lock(&OBJECTS);
     objects.tools = Some((world, key));
     let group = objects.take(Description::of_world(rank as usize, size as usize));

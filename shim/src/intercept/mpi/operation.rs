@@ -53,6 +53,10 @@ pub fn perform<const KNOWN: usize>(mut call: Call<KNOWN>, mut span: Span) -> usi
     };
     // SAFETY: no request has taken it over.
     unsafe { Wildcard::release(wildcard) };
+    let is_meeting = matches!(call.spec().effect, Effect::Collective(_)) && !call.has(Arg::NewRequest);
+    if is_meeting && !span.is_nested() && before.group.is_some_and(objects::joins_all_ranks) {
+        span.thread.count_collective();
+    }
     progress::leave(&call, span);
     returned
 }
