@@ -90,11 +90,11 @@ static const struct Case {
     void (*make_calls)(bool wrapped, int calls);
     int threads;
 } cases[] = {
-    {"send", send_to_nobody, 0},        {"allreduce", reduce_alone, 0},
+    {"tags", send_with_many_tags, 0},   {"allreduce", reduce_alone, 0},
     {"exchange", exchange, 0},          {"new-tags", exchange_with_new_tags, 0},
     {"iprobe", probe_in_vain, 0},       {"test", test_in_vain, 0},
     {"pwrite", write_nothing, 0},       {"one-thread", send_to_nobody, 1},
-    {"two-threads", send_to_nobody, 2}, {"tags", send_with_many_tags, 0},
+    {"two-threads", send_to_nobody, 2},
 };
 static const struct Case *chosen;
 

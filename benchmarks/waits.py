@@ -105,7 +105,7 @@ def main() -> None:
                 rate = report["trace"]["events_kept"] / seconds
                 print(f"  the whole report, with its replay, read {rate / 1e6:.1f} million events a second")
                 is_met &= rate >= LEAST_EVENTS_A_SECOND
-        for case in ("send", "allreduce", "exchange", "new-tags") if not wanted or "cost" in wanted else ():
+        for case in ("tags", "allreduce", "exchange", "new-tags") if not wanted or "cost" in wanted else ():
             is_met &= is_cheap(Path(directory), case)
     sys.exit(0 if is_met else "a target is missed")
 

@@ -60,8 +60,12 @@ fn judge(comparison: &Comparison, position: usize, limit: f64) -> Judged {
     let share = slowdown.map_or_else(String::new, |share| {
         format!(", {:.1}% {}", 100.0 * share.abs(), if share < 0.0 { "faster" } else { "slower" })
     });
+    let sizes = match run.ranks == baseline.ranks {
+        true => String::new(),
+        false => format!(" It ran on {}, and the baseline on {}.", counted(run.ranks.into(), "rank"), baseline.ranks),
+    };
     let text = format!(
-        "{directory} took {} against {}{share}. The limit is {}% slower.",
+        "{directory} took {} against {}{share}. The limit is {}% slower.{sizes}",
         seconds(run.wall_seconds),
         seconds(baseline.wall_seconds),
         (limit * 1e6).round() / 1e4
@@ -76,13 +80,6 @@ fn reasons(comparison: &Comparison, position: usize) -> Vec<String> {
     let (baseline, run) = (&comparison.runs[0], &comparison.runs[position]);
     let least = WORTH_NAMING * (run.wall_seconds - baseline.wall_seconds);
     let mut reasons = Vec::new();
-    if run.ranks != baseline.ranks {
-        reasons.push(format!(
-            "It ran on {}, and the baseline on {}.",
-            counted(run.ranks.into(), "rank"),
-            baseline.ranks
-        ));
-    }
     // One slow rank holds up the job, and is a small part of a mean over many.
     let functions = grown(comparison.functions.iter().flatten(), position, least / f64::from(run.ranks));
     reasons.extend(functions.map(|(name, growth)| format!("The function {name} {growth}, by the samples.")));

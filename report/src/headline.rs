@@ -81,7 +81,9 @@ impl Headline {
         let job = &report.job;
         let threads = report.compute_threads.map_or(1, |threads| (threads.round() as u32).max(1));
         let cores = u64::from(report.ranks) * u64::from(job.cores_per_rank.unwrap_or(threads));
-        let core_hours = |seconds: f64| Some(seconds * cores as f64 / 3600.0);
+        // Until its first window, nothing is known of a job's time.
+        let wall_seconds = Some(report.wall_seconds).filter(|seconds| report.complete || *seconds > 0.0);
+        let core_hours = |seconds: f64| wall_seconds.map(|_| seconds * cores as f64 / 3600.0);
         let finding = report.findings.first().map(|finding| FirstFinding {
             kind: finding.kind,
             cause: finding.cause,
@@ -106,7 +108,7 @@ impl Headline {
             nodes: Some(job.nodes.len() as u32),
             cores: Some(cores),
             started_unix_seconds: Some(job.started_unix_seconds),
-            wall_seconds: Some(report.wall_seconds),
+            wall_seconds,
             state,
             note,
             efficiency: report.efficiency.parallel,

@@ -22,6 +22,8 @@ fn entry(text: &str) -> Result<PathBuf, String> {
         Err("patterns with only * and ?, as in ckpt.*".to_owned())
     } else if is_several || !path.is_absolute() && !is_pattern(&path) {
         Err("absolute paths or patterns such as '*.log' in quotes, with a colon between them, or none".to_owned())
+    } else if is_pattern(&path) && text.ends_with('/') {
+        entry(&format!("{text}*"))
     } else {
         Ok(path.strip_prefix(".").unwrap_or(&path).components().collect())
     }

@@ -132,6 +132,10 @@ declare! {
 }
 
 impl Settings {
+    pub fn traces_a_part(&self) -> bool {
+        !self.trace_from.is_zero() || self.trace_for.is_some()
+    }
+
     /// Every option that has a value, by its flag without the dashes, as it would be typed.
     pub fn as_typed(&self) -> BTreeMap<String, String> {
         DECLARATIONS

@@ -166,5 +166,6 @@ fn patterns_alone_add_to_the_excluded_directories() {
     for text in ["/data:*.log", "none:*.log"] {
         assert_eq!(excluded(text).as_deref(), Some(text));
     }
+    assert_eq!(excluded("none:log*/").as_deref(), Some("none:log*/*"));
     assert_eq!(["run.log", "*.log,*.out", "ckpt.[0-9]*"].map(excluded), [None, None, None]);
 }

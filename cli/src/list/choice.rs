@@ -15,7 +15,7 @@ pub struct Filters {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     user: Vec<String>,
     /// Only runs of the program with this name
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
     program: Vec<String>,
     /// Only runs with this tag. KEY alone takes any value
     #[arg(long, value_name = "KEY=VALUE")]
@@ -48,9 +48,11 @@ fn moments(text: &str) -> Result<[f64; 2], &'static str> {
         Some([first, first + length])
     });
     // A bare number could be a year, or an age in any unit.
-    let age = text.contains(char::is_alphabetic).then(|| rankfold_settings::parse_time(text)).flatten();
+    let age = text.contains(char::is_alphabetic).then(|| humantime::parse_duration(text).ok()).flatten();
     let ago = |age: Duration| [seconds(SystemTime::now()) - age.as_secs_f64(); 2];
-    dated.or(age.map(ago)).ok_or("it must be a date such as 2026-03-01, with or without 14:30, or an age such as 7d")
+    dated
+        .or(age.map(ago))
+        .ok_or("it must be a date such as 2026-03-01, with or without 14:30, or an age such as 12h, 7d or 2M")
 }
 
 impl Filters {
@@ -64,8 +66,11 @@ impl Filters {
             run.program.iter().flat_map(|all| all.split(" + ").chain([all.as_str()])).any(|one| Some(one) == name)
         };
         let array = run.array.as_deref().and_then(|task| task.split(['_', '[']).next());
-        let step = job_and_step(run);
-        let ids = [run.job_id.as_deref(), step.as_deref(), run.array.as_deref(), array];
+        let ids = [run.job_id.as_deref(), run.array.as_deref(), array];
+        let is_job = |wanted: &str| {
+            let without_step = run.step.as_ref().and_then(|step| wanted.strip_suffix(step)?.strip_suffix('.'));
+            ids.contains(&Some(wanted)) || without_step.is_some() && ids.contains(&without_step)
+        };
         let has_tag = |wanted: &String| {
             let (key, value) =
                 wanted.split_once('=').map_or((wanted.as_str(), None), |(key, value)| (key, Some(value)));
@@ -74,17 +79,12 @@ impl Filters {
         };
         any(&self.user, &|wanted| run.user.as_deref() == Some(wanted))
             && any(&self.program, &is_program)
-            && any(&self.job, &|wanted| ids.contains(&Some(wanted)))
+            && any(&self.job, &is_job)
             && self.tag.iter().all(has_tag)
             && (self.state.is_empty() || self.state.contains(&run.state))
             && self.since.is_none_or(|since| run.started_unix_seconds.is_some_and(|started| started >= since))
             && self.until.is_none_or(|until| run.started_unix_seconds.is_some_and(|started| started < until))
     }
-}
-
-pub fn job_and_step(run: &Headline) -> Option<String> {
-    let id = run.job_id.as_ref()?;
-    Some(run.step.as_ref().map_or_else(|| id.clone(), |step| format!("{id}.{step}")))
 }
 
 /// Each also goes by its key in the JSON.

@@ -11,7 +11,7 @@ use rankfold_report::symbols::Symbols;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
-use std::{iter, panic, thread};
+use std::{io, iter, panic, thread};
 
 /// Each may hold the summary of a large job, and a login node is shared.
 const MOST_THREADS: usize = 8;
@@ -61,6 +61,10 @@ fn made(directory: &Path, silence_seconds: f64) -> Headline {
     let headline = Headline::of(&report);
     if !paths::timeline(directory).exists() {
         return Headline { state: State::Damaged, note: Some("Its timeline.rkf is missing.".to_owned()), ..headline };
+    }
+    let is_refused = |fault: &Fault| matches!(fault, Fault::Unreadable(reason) if *reason == io::Error::from_raw_os_error(libc::EACCES).to_string());
+    if run.damage().iter().any(|damage| is_refused(&damage.fault)) {
+        return Headline { state: State::Unreadable, ..headline };
     }
     // A live job's last frame may be half written.
     let is_growing = |fault: &Fault| matches!(fault, Fault::EndsEarly);

@@ -1,7 +1,6 @@
 //! The list as a table, as JSON and as CSV.
 
 use super::Row;
-use super::choice::job_and_step;
 use crate::events::table::cell;
 use rankfold_report::headline::Headline;
 use rankfold_report::model::FORMAT;
@@ -17,6 +16,12 @@ fn started(run: &Headline) -> Option<String> {
     const LATEST: f64 = 253_402_300_799.0;
     let seconds = run.started_unix_seconds.filter(|seconds| (0.0..LATEST).contains(seconds))?;
     Some(humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds as u64)).to_string())
+}
+
+/// As the user knows it from the names of the job's own files: `4711.0`, or `4711_3.0` in an array.
+fn job(run: &Headline) -> Option<String> {
+    let id = run.array.as_ref().or(run.job_id.as_ref())?;
+    Some(run.step.as_ref().map_or_else(|| id.clone(), |step| format!("{id}.{step}")))
 }
 
 /// Two significant digits, or all the whole ones.
@@ -39,7 +44,7 @@ pub fn text(shown: &[Row], chosen: &[Row], found: usize, out: &mut impl Write) -
             }
         });
         vec![
-            known(job_and_step(run).map(|job| shortened(&job, 24))),
+            known(job(run).map(|job| shortened(&job, 24))),
             known(run.user.as_ref().map(|user| shortened(user, 24))),
             known(run.program.as_ref().map(|program| shortened(program, 24))),
             known(run.ranks.map(|ranks| count(ranks.into()))),
@@ -48,7 +53,7 @@ pub fn text(shown: &[Row], chosen: &[Row], found: usize, out: &mut impl Write) -
             run.state.name().to_owned(),
             percent(run.efficiency),
             known(run.recoverable_core_hours.map(core_hours)),
-            known(finding.map(|finding| shortened(&finding, 60)).or(run.ranks.map(|_| "none".to_owned()))),
+            known(finding.map(|finding| shortened(&finding, 60)).or(run.wall_seconds.map(|_| "none".to_owned()))),
             shell_quoted(directory).into_owned(),
         ]
     });

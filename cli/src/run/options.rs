@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, ValueHint, value_parser};
 use rankfold_reducer::metrics::MetricSet;
-use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings, TAGS_VARIABLE, escaped_tag};
+use rankfold_settings::{DECLARATIONS, Declaration, Form, SettingError, Settings, TAGS_VARIABLE, Trace, escaped_tag};
 use std::env;
 use std::ffi::{OsStr, OsString};
 
@@ -32,6 +32,10 @@ impl Options {
             tags.append(&mut settings.tags);
         }
         settings.tags = tags;
+        // Whoever names a stretch wants its events, although a centre's module may keep none by default.
+        if settings.trace == Trace::None && !is_given("trace") && (is_given("trace-from") || is_given("trace-for")) {
+            settings.trace = Trace::Representatives;
+        }
         settings.metrics = settings.metric_statements()?;
         settings.metrics_file = None;
         MetricSet::parse(&settings.metrics)?;

@@ -75,7 +75,9 @@ pub(super) fn note_partial_samples(report: &mut Report) {
 /// Spawned ranks get the launcher's environment, not that of the ranks that spawn them.
 pub(super) fn unrecorded_spawn(report: &Report) -> Option<String> {
     let has_spawned = report.calls.keys().any(|call| call.starts_with("MPI_Comm_spawn"));
-    (has_spawned && report.nested_runs.is_empty()).then(|| {
+    // Under an output root, a spawned world's run lies beside this one.
+    let is_under_root = report.job.settings.contains_key("output-root") && !report.job.settings.contains_key("output");
+    (has_spawned && report.nested_runs.is_empty() && !is_under_root).then(|| {
         "No run was found for the ranks that this job spawned. To record them, put rankfold run before mpirun."
             .to_owned()
     })

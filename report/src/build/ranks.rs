@@ -60,6 +60,8 @@ impl<'a> RankSums<'a> {
             reading_seconds: mean(sums.readings),
             sampling_seconds: mean(sums.sampling),
             share: ratio(taken, self.all_walls.seconds()),
+            share_with_background: ratio(taken + sums.background.seconds(), self.all_walls.seconds())
+                .map(|share| share.min(1.0)),
             start_up_seconds: mean(sums.start_up),
             background_seconds: mean(sums.background),
             peak_memory_bytes: sums.peak_memory,

@@ -282,6 +282,8 @@ pub struct CostFigures {
     pub start_up_seconds: f64,
     /// Processor time of its background threads.
     pub background_seconds: f64,
+    /// `share` with that time too, which is the rank's own where ranks fill the cores.
+    pub share_with_background: Option<f64>,
     /// The most on any rank.
     pub peak_memory_bytes: u64,
     /// Of the exchange, summed over the ranks.

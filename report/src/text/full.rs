@@ -175,7 +175,7 @@ fn recording(page: &mut Page, report: &Report) {
     samples::sampling(report).iter().for_each(|sentence| page.line(format!("{INDENT}stacks  {sentence}")));
     if let Some(sentence) = sections::cost(report) {
         let cost = &report.cost;
-        page.line(format!("{INDENT}cost    {sentence}"));
+        page.paragraph(&format!("{INDENT}cost    "), &sentence);
         page.line(format!(
             "{INDENT}        a rank's mean: {} between calls, {} reading clocks, {} sampling, {} in the background",
             seconds(cost.own_seconds + cost.folding_seconds),

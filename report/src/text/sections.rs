@@ -93,7 +93,9 @@ pub fn trace(report: &Report) -> String {
 
 /// `traced only from 600 s to 630 s`. `None` if events were kept for the whole run.
 pub fn traced_stretch(report: &Report) -> Option<String> {
-    let stretch = match (report.trace.from_seconds, report.trace.to_seconds) {
+    let (from, to) = (report.trace.from_seconds, report.trace.to_seconds.filter(|to| *to < report.wall_seconds));
+    let stretch = match (from, to) {
+        _ if report.job.settings.get("trace").is_some_and(|trace| trace == "none") => return None,
         (None, None) => return None,
         (Some(from), _) if from > report.wall_seconds => {
             return Some(format!("since tracing was to begin at {}", seconds(from)));
@@ -107,10 +109,18 @@ pub fn traced_stretch(report: &Report) -> Option<String> {
 /// `None` if no rank left totals.
 pub fn cost(report: &Report) -> Option<String> {
     let cost = &report.cost;
-    let share = cost.share.map(|share| if share < 0.001 { "under 0.1%".to_owned() } else { percent(share) })?;
-    // The clock is read inside the times that it measures.
-    let caveat = if cost.share > Some(0.2) { "; part of that is in the other times shown" } else { "" };
-    Some(format!("rankfold took {share} of the ranks' time, and {} to start{caveat}", seconds(cost.start_up_seconds)))
+    let share = cost.share_with_background?;
+    let taken = if share < 0.001 { "under 0.1%".to_owned() } else { percent(share) };
+    let caveat = match share {
+        ..0.01 => "",
+        ..0.2 => {
+            ". The job may have lost more: this leaves out the caches that rankfold disturbed, and the time in \
+                  which ranks waited for each other's share."
+        }
+        // The clock is read inside the times that it measures.
+        _ => ". Part of that is in the other times shown. It leaves out the caches that rankfold disturbed.",
+    };
+    Some(format!("rankfold took {taken} of the ranks' time, and {} to start{caveat}", seconds(cost.start_up_seconds)))
 }
 
 /// Everything that the run lacks, one sentence each. Empty for a healthy run.

@@ -100,7 +100,7 @@ fn below_findings(report: &Report) -> Page {
         page.line(lead("Trace") + &sections::trace(report));
     }
     if let Some(cost) = sections::cost(report) {
-        page.line(lead("Cost") + &cost);
+        page.paragraph(&lead("Cost"), &cost);
     }
     let shortcomings = sections::shortcomings(report);
     for sentence in shortcomings.iter().take(SHORTCOMINGS) {

@@ -16,8 +16,10 @@ pub fn mpi_time(report: &Report) -> Option<String> {
     let unsplit = Some(share(waits.unsplit_seconds))
         .filter(|share| *share >= 0.005)
         .map(|share| format!(", not split {}", percent(share)));
+    // The factors take whatever is not split for waiting, as the call in which a job hung.
     let factors = efficiency
         .serialisation
+        .filter(|_| waits.unsplit_seconds <= waits.waiting_seconds + waits.transfer_seconds)
         .map(|share| format!("; serialisation {} x transfer {}", percent(share), percent(efficiency.transfer)));
     Some(format!(
         "waiting {}, transfer {}{} of the run{} ({})",
@@ -52,6 +54,9 @@ pub(super) fn section(page: &mut Page, lead: &str, report: &Report, limit: usize
     let Some(waits) = report.waits.as_ref().filter(|waits| waits.waiting_seconds + waits.transfer_seconds > 0.0) else {
         return;
     };
+    if report.per_rank.iter().all(|rank| rank.waiting_seconds.is_none()) {
+        return;
+    }
     page.heading(&format!("Who waits for whom ({})", waits.method.words()));
     waits.caveats.iter().for_each(|sentence| page.paragraph(lead, sentence));
     let known = |time: Option<f64>| time.map_or_else(String::new, seconds);

@@ -54,7 +54,7 @@ pub(crate) fn replay(report: &mut Report, run: &Run, symbols: &mut Symbols) -> O
     }
     let obstacle = if manifest.ranks > replay::MOST_RANKS {
         Some(format!("the job has more than {} ranks", replay::MOST_RANKS))
-    } else if !manifest.traced.is_whole() {
+    } else if crate::text::traced_stretch(report).is_some() {
         Some("only a part of the run was traced".to_owned())
     } else {
         (run.ranks_with_events().len() < manifest.ranks as usize).then(|| "some ranks have no trace".to_owned())

@@ -171,7 +171,7 @@ impl<'a> Row<'a> {
             files.add_usage(times.file, self.layer(), &self.usage);
         }
         let Some(site) = self.site.map(|site| &mut totals.sites[site]) else { return };
-        let short = (0..).zip(self.short_durations.0.map(u64::from));
+        let short = (0..).zip(self.short_durations.0.iter().map(|count| u64::from(count.get())));
         for (bucket, count) in (0..).zip(times.durations).chain(short).filter(|(_, count)| *count > 0) {
             site.durations.add_to_bucket(bucket, count);
         }

@@ -3,12 +3,12 @@
 use rankfold_archive::records::{BatchJob, Origin};
 use rankfold_settings::{Settings, user_name};
 
-pub fn of_process(settings: &Settings) -> Origin {
-    Origin { user: user_name(), batch: batch_job(|name| std::env::var(name).ok()), tags: settings.tags.clone() }
+pub fn of_process(settings: &Settings, ranks: u32) -> Origin {
+    Origin { user: user_name(), batch: batch_job(|name| std::env::var(name).ok(), ranks), tags: settings.tags.clone() }
 }
 
 /// Slurm comes first, since it can imitate the others' variables, and Flux last, since it runs inside their jobs.
-fn batch_job(variable: impl Fn(&str) -> Option<String>) -> Option<BatchJob> {
+fn batch_job(variable: impl Fn(&str) -> Option<String>, ranks: u32) -> Option<BatchJob> {
     /// Slurm's own steps, such as a batch script's, have numbers near 2^32.
     const FIRST_SPECIAL_STEP: u32 = 1 << 31;
     let text = |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
@@ -18,7 +18,9 @@ fn batch_job(variable: impl Fn(&str) -> Option<String>) -> Option<BatchJob> {
     let slurm = text("SLURM_JOB_ID").or_else(|| text("SLURM_JOBID")).map(|id| BatchJob {
         step: number("SLURM_STEP_ID").filter(|step| *step < FIRST_SPECIAL_STEP).map(|step| step.to_string()),
         array: text("SLURM_ARRAY_JOB_ID").zip(text("SLURM_ARRAY_TASK_ID")).map(|(id, index)| format!("{id}_{index}")),
-        cores_per_rank: number("SLURM_CPUS_PER_TASK").filter(|cores| *cores > 0),
+        // An `mpirun` may start many ranks within one of Slurm's tasks.
+        cores_per_rank: number("SLURM_CPUS_PER_TASK")
+            .filter(|cores| *cores > 0 && number("SLURM_NTASKS") == Some(ranks)),
         ..job("slurm", id)
     });
     // The id of a job in an array has its index already.
@@ -38,9 +40,20 @@ fn batch_job(variable: impl Fn(&str) -> Option<String>) -> Option<BatchJob> {
 mod tests {
     use super::*;
 
-    fn found(variables: &str) -> Option<String> {
+    fn job(variables: &str) -> Option<BatchJob> {
         let value = |name: &str| variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-        let BatchJob { scheduler, id, step, array, .. } = batch_job(|name| value(name).map(str::to_owned))?;
+        batch_job(|name| value(name).map(str::to_owned), 8)
+    }
+
+    #[test]
+    fn a_tasks_cores_are_a_ranks_only_where_each_rank_is_a_task() {
+        let cores =
+            |tasks| job(&format!("SLURM_JOB_ID=1 SLURM_CPUS_PER_TASK=4 SLURM_NTASKS={tasks}")).unwrap().cores_per_rank;
+        assert_eq!([8, 2].map(cores), [Some(4), None]);
+    }
+
+    fn found(variables: &str) -> Option<String> {
+        let BatchJob { scheduler, id, step, array, .. } = job(variables)?;
         Some([Some(scheduler), Some(id), step, array].map(|part| part.unwrap_or("-".to_owned())).join(" "))
     }
 

@@ -11,7 +11,7 @@ use rankfold_reducer::metrics::MetricSet;
 use rankfold_reducer::names;
 use rankfold_reducer::startup::{Proposal, RankInfo};
 use rankfold_reducer::units::Nanos;
-use rankfold_settings::Settings;
+use rankfold_settings::{Settings, Trace};
 use serde::{Deserialize, Serialize};
 use std::ffi::CStr;
 
@@ -83,6 +83,9 @@ pub fn manifest(mpi: &Mpi, ranks: u32, speaks: bool) -> Manifest {
     for error in &process().setting_errors {
         say(format!("{error}; going on with the default"));
     }
+    if settings.trace == Trace::None && settings.traces_a_part() {
+        say("--trace-from and --trace-for keep no events while --trace is none".to_owned());
+    }
     let metrics = settings.metric_statements().map_err(|error| error.to_string()).and_then(|statements| {
         let metrics = MetricSet::parse(&statements).map_err(|error| error.to_string())?;
         for warning in metrics.warnings(&calls) {
@@ -115,7 +118,7 @@ pub fn manifest(mpi: &Mpi, ranks: u32, speaks: bool) -> Manifest {
         settings: settings.as_typed(),
         exchanged: true,
         calls,
-        origin: Some(super::origin::of_process(settings)),
+        origin: Some(super::origin::of_process(settings, ranks)),
         traced: TracedStretch {
             start: Nanos(settings.trace_from.as_nanos() as i64),
             end: settings.trace_for.map(|length| Nanos((settings.trace_from + length).as_nanos() as i64)),

@@ -18,7 +18,7 @@ fn the_wasteful_run_comes_first_with_the_figures_of_its_report() {
     let hostile = "=1+1,\"x\"\u{1b}[2J";
     let wasteful =
         under_root(mpi, "centre/regression.c").arg("0.1").env("RANKFOLD_TAGS", format!("case=big,a={hostile}"));
-    let wasteful = wasteful.envs(&[("SLURM_JOB_ID", "100"), ("SLURM_CPUS_PER_TASK", "4")]).run();
+    let wasteful = wasteful.envs(&[("SLURM_JOB_ID", "100"), ("SLURM_CPUS_PER_TASK", "4"), ("SLURM_NTASKS", "2")]).run();
     let job =
         under_root(mpi, "ring.c").after(&wasteful).env("SLURM_JOB_ID", "99").env("RANKFOLD_TAGS", "case=small").run();
     let place = job.directory();

@@ -56,6 +56,7 @@ fn files_are_chosen_by_pattern_and_numbered_ones_share_a_row() {
     let Some(mpi) = Mpi::any() else { return };
     for (options, expected) in [
         (&["--merge-numbered-files", "--max-files", "2"][..], json!({ "ckpt.*.*.h5": 800, "run.log": 20 })),
+        (&["--io-exclude", "ckpt.?.0001*:*.log", "--merge-numbered-files"], json!({ "ckpt.*.*.h5": 600 })),
         (&["--io-exclude", "ckpt.*"], json!({ "run.log": 20 })),
         (
             &["--io-exclude", "*", "--io-include", "ckpt.1.0003?.h5", "--merge-numbered-files"],
@@ -119,4 +120,15 @@ fn an_alert_says_how_long_it_held() {
     let report = mpi.job(2, mpi.compile("ring.c")).args(["50", "0.01"]).options(options).run().report();
     let end = &report["windows"].as_array().unwrap().last().unwrap()["end_seconds"];
     assert_eq!([&report["alerts"][0]["held"], &report["alerts"][0]["windows"]], [&json!([[0.0, end]]), &json!(1)]);
+}
+
+#[test]
+fn a_pattern_takes_the_row_from_a_file_of_mpi_io_too() {
+    for mpi in Mpi::all() {
+        let job = mpi.job(2, mpi.compile("io/layers.c")).options(["--io-exclude", "*"]).run();
+        let report = job.report();
+        let written = |(name, call): (&String, &Value)| name.starts_with("MPI_File") && call["bytes_written"] != 0;
+        assert!(report["calls"].as_object().unwrap().iter().any(written));
+        assert_eq!(report["files"], json!({}));
+    }
 }

@@ -69,8 +69,12 @@ impl Batch {
         cursor: &mut u64,
         busy: &mut Vec<Busy>,
     ) -> usize {
-        let (entries, durations, rows) = (&mut self.entries[..], &mut self.short_durations[..], &mut self.chunk.rows);
+        let (entries, durations, rows) = (&mut self.entries[..], &self.short_durations[..], &mut self.chunk.rows);
         let (mut next, mut last_end, mut appended) = (entries[self.last].next, *cursor, 0);
+        // A call's bucket is counted a turn later. Its address is known last, and a processor that does not
+        // guess past stores, as in many virtual machines, would hold up all later loads for it.
+        let nowhere = std::cell::Cell::new(0_u16);
+        let mut bucket = &nowhere;
         for (cell, row) in cells.iter().zip(rows.spare_capacity_mut()) {
             let Some(entry) = entries.get_mut(usize::from(next)).filter(|entry| cell.has_key(&entry.key)) else {
                 break;
@@ -83,9 +87,9 @@ impl Batch {
                 if (gap | duration) >= u64::from(OVERFLOW) {
                     break;
                 }
-                let Some(durations) = durations.get_mut(usize::from(entry.times)) else { break };
-                let calls = &mut durations.0[bucket_of_short(duration as u16)];
-                *calls = calls.wrapping_add(1);
+                let Some(durations) = durations.get(usize::from(entry.times)) else { break };
+                bucket.set(bucket.get().wrapping_add(1));
+                bucket = &durations.0[bucket_of_short(duration as u16)];
                 entry.time = entry.time.wrapping_add(duration as u32);
                 entry.gap = entry.gap.wrapping_add(gap as u32);
                 if LIST {
@@ -104,6 +108,7 @@ impl Batch {
             next = entry.next;
             appended += 1;
         }
+        bucket.set(bucket.get().wrapping_add(1));
         // SAFETY: the loop wrote that many rows of the spare capacity.
         unsafe { rows.set_len(rows.len() + appended) };
         if let Some([last, ..]) = rows.last().filter(|_| appended > 0) {

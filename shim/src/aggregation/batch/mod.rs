@@ -17,6 +17,7 @@ use rankfold_archive::totals::Histogram;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::units::Nanos;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 /// A shape, as it followed one site.
@@ -63,7 +64,7 @@ pub struct SiteTimes {
 /// The fast path's part of a site's histogram, in one cache line.
 #[derive(Default)]
 #[repr(align(64))]
-pub struct ShortDurations(pub [u16; 32]);
+pub struct ShortDurations(pub [Cell<u16>; 32]);
 
 pub struct Batch {
     pub chunk: Chunk,

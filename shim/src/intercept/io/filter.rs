@@ -76,10 +76,22 @@ impl Filter {
         Self { patterns, rules, first_directory }
     }
 
+    /// What the patterns say of a path. A lone `*` stands for all that is not asked for, so it gives way to a directory.
+    fn by_pattern(&self, path: &Path) -> Option<Rule> {
+        let patterns = self.patterns.iter().filter(|pattern| pattern.matches(path));
+        let is_included = || self.rules.iter().any(|(prefix, rule)| *rule == Rule::Included && is_within(path, prefix));
+        let (length, rule) = patterns.map(|pattern| pattern.length_and_rule).max()?;
+        Some(rule).filter(|_| length > 1 || !is_included())
+    }
+
+    /// Such a file gets no row, even if MPI opens it or its siblings share one.
+    pub fn is_excluded_by_pattern(&self, path: &Path) -> bool {
+        self.by_pattern(path) == Some(Rule::Excluded)
+    }
+
     /// `path` is absolute, and has no needless slash.
     pub fn admits(&self, path: &Path, working_directory: impl FnOnce() -> Option<PathBuf>) -> bool {
-        let patterns = self.patterns.iter().filter(|pattern| pattern.matches(path));
-        if let Some((_, rule)) = patterns.map(|pattern| pattern.length_and_rule).max() {
+        if let Some(rule) = self.by_pattern(path) {
             return rule == Rule::Included;
         }
         let matching = self.rules.iter().filter(|(prefix, _)| is_within(path, prefix));
@@ -137,6 +149,8 @@ mod tests {
         for path in ["/a/x.log", "/a/tmp1.h5", "/a/out/x.vtk", "/data/1/cache/x"] {
             assert!(!admits(&settings, "/", path), "{path}");
         }
+        let only = Settings { io_exclude: vec!["*".into()], io_include: vec!["/a".into()], ..Settings::default() };
+        assert_eq!(["/a/x", "/b/x"].map(|path| admits(&only, "/", path)), [true, false]);
     }
 
     #[test]

@@ -69,7 +69,7 @@ fn remember(path: &Path, file: File) {
 }
 
 fn recall(path: &Path) -> Option<File> {
-    lock(&OPENED).get(&hash(path)).copied()
+    lock(&OPENED).get(&hash(path)).copied().filter(|_| !FILTER.is_excluded_by_pattern(path))
 }
 
 fn add_row(path: &Path) -> File {
@@ -96,7 +96,11 @@ fn is_users(path: &Path) -> bool {
 pub fn absolute(directory: c_int, text: &[u8]) -> Option<PathBuf> {
     let path = match (Path::new(OsStr::from_bytes(text)), directory) {
         (path, _) if path.is_absolute() => path.to_owned(),
-        (path, libc::AT_FDCWD) => shortcuts::working_directory()?.join(path),
+        (path, libc::AT_FDCWD) => {
+            let mut directory = shortcuts::working_directory()?;
+            directory.push(path);
+            directory
+        }
         (path, _) => kernel::name(directory)?.join(path),
     };
     let mut parts = text.strip_prefix(b"/").unwrap_or(text).split(|byte| *byte == b'/');
@@ -172,6 +176,7 @@ fn name_before_deletion(path: &Path) -> PathBuf {
 }
 
 /// The absolute path that an MPI file's name gives, and the kernel's name for it. It need not exist yet.
+/// `None` for a file that is to have no row.
 fn mpi_paths(name: &[u8]) -> Option<[PathBuf; 2]> {
     let mut parts = name.splitn(2, |byte| *byte == b':');
     let has_driver =
@@ -179,7 +184,7 @@ fn mpi_paths(name: &[u8]) -> Option<[PathBuf; 2]> {
     let given = absolute(libc::AT_FDCWD, parts.next().filter(|_| has_driver).unwrap_or(name))?;
     let to_be_created = || Some(kernel::resolve(given.parent()?)?.join(given.file_name()?));
     let resolved = kernel::resolve(&given).or_else(to_be_created).unwrap_or_else(|| given.clone());
-    Some([given, resolved])
+    (!FILTER.is_excluded_by_pattern(&resolved)).then_some([given, resolved])
 }
 
 /// Before the program hands a name to MPI, so that the calls which MPI makes on it are recorded.

@@ -56,7 +56,10 @@ pub fn working_directory() -> Option<PathBuf> {
         None => known.insert((kernel::working_directory()?, changes, USES)),
     };
     *uses -= 1;
-    Some(directory.clone())
+    // With room for a name, since most callers add one.
+    let mut copy = PathBuf::with_capacity(directory.as_os_str().len() + 64);
+    copy.as_mut_os_string().push(directory);
+    Some(copy)
 }
 
 fn directory_of(path: &Path) -> &[u8] {
