@@ -1,38 +1,46 @@
-/* A particle code in miniature. Each rank owns a slab of space, and a step costs it time for each particle there.
- * Part of the way through, a dense cloud forms in one slab, and every other rank starts to wait for it.
+/* A particle code in miniature. Each rank owns a slab of space, and moves the particles in it in every step.
+ * Halfway through the steps a dense cloud forms in one slab, and the other ranks start to wait for its owner.
  *
- * The work is a sleep, so that the profile looks the same on a laptop as on a node with a core for every rank. */
+ *   imbalance           the owner of that slab moves the whole cloud
+ *   imbalance shared    the fix: all ranks share the cloud */
 #include <mpi.h>
 #include <stdio.h>
-#include <time.h>
+#include <string.h>
 
-enum { STEPS = 200, CLOUD_FORMS = 100, PARTICLES = 10000, CLOUD = 20000, HALO = 2048, NANOSECONDS_EACH = 2000 };
+enum { STEPS = 200, CLOUD_FORMS = 100, PARTICLES = 20000, CLOUD = 30000, SUBSTEPS = 100, HALO = 2048 };
 
-static void push_particles(long particles) {
-    struct timespec work = {0, particles * NANOSECONDS_EACH};
-    nanosleep(&work, NULL);
+static double position[PARTICLES + CLOUD], velocity[PARTICLES + CLOUD];
+
+/* Each particle swings on a spring. */
+__attribute__((noinline)) static void push_particles(int particles) {
+    for (int i = 0; i < particles; i++) {
+        double x = position[i], v = velocity[i];
+        for (int substep = 0; substep < SUBSTEPS; substep++) x += 0.01 * (v += 0.01 * (1 - x));
+        position[i] = x, velocity[i] = v;
+    }
 }
 
 static void exchange_halo(int rank, int ranks) {
-    static double leaving[HALO], arriving[HALO];
+    static double arriving[HALO];
     int up = (rank + 1) % ranks, down = (rank + ranks - 1) % ranks;
-    MPI_Sendrecv(leaving, HALO, MPI_DOUBLE, up, 0, arriving, HALO, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(position, HALO, MPI_DOUBLE, up, 0, arriving, HALO, MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv) {
-    int rank, ranks;
+    int rank, ranks, total = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    int is_shared = argc > 1 && strcmp(argv[1], "shared") == 0;
+    int my_cloud = is_shared ? CLOUD / ranks : rank == ranks / 2 ? CLOUD : 0;
 
-    long total = 0;
     for (int step = 0; step < STEPS; step++) {
-        long particles = PARTICLES + (rank == ranks / 3 && step >= CLOUD_FORMS ? CLOUD : 0);
+        int particles = PARTICLES / ranks + (step >= CLOUD_FORMS ? my_cloud : 0);
         push_particles(particles);
-        MPI_Allreduce(&particles, &total, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Allreduce(&particles, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         exchange_halo(rank, ranks);
     }
-    if (rank == 0) printf("%d steps on %d ranks, ending with %ld particles\n", STEPS, ranks, total);
+    if (rank == 0) printf("%d steps on %d ranks, ending with %d particles\n", STEPS, ranks, total);
     MPI_Finalize();
     return 0;
 }
