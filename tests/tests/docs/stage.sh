@@ -25,6 +25,7 @@ printf '#!/bin/sh\nmpirun -n 64 ./app\n' >job.sh
 chmod +x bin/mpi* bin/srun job.sh
 PATH=$PWD/bin:$PATH
 export RANKFOLD_CACHE=$PWD/cache SCRATCH=$PWD SLURM_JOB_ID=1 OMP_NUM_THREADS=1
+ln -s "$SOURCES/../examples" examples
 cp "$SOURCES/few_calls.c" app.c
 cp "$SOURCES/few_calls.f90" app.f90
 for name in app ocean atmosphere; do cp "$PROGRAM" $name; done
