@@ -19,6 +19,15 @@ const NOT_RUN: [&str; 7] = [
 /// Put above a block of output whose lines, other than `...`, the page's commands must print.
 const EXACT: &str = "<!-- exact -->";
 
+/// What the worked examples must find. Their times vary, so their output cannot be marked as exact.
+const DIAGNOSES: [(&str, &str); 5] = [
+    ("docs/start.md", "of the excess is in `push_particles`"),
+    ("docs/start.md", "The cause is more work"),
+    ("docs/got-slower.md", "find_neighbours"),
+    ("docs/hangs.md", "rank 0 in MPI_Sendrecv from 1 at deadlock.c:10"),
+    ("docs/slow-io.md", "400,000 file accesses each of 8 B"),
+];
+
 const PANDAS: &str = "/usr/lib/python3/dist-packages/pandas/__init__.py";
 
 /// Names in the commands, and the function of `stage.sh` that makes each.
@@ -58,6 +67,10 @@ fn run(page: &Page, mpi: &Mpi) {
         for line in block.code.lines().filter(|line| line.trim() != "...") {
             assert!(printed.contains(&line), "the commands of {} do not print:\n{line}", page.name);
         }
+    }
+    let unwrapped = job.stdout.split_whitespace().chain(job.stderr.split_whitespace()).collect::<Vec<_>>().join(" ");
+    for (name, diagnosis) in DIAGNOSES.iter().filter(|(name, _)| *name == page.name) {
+        assert!(unwrapped.contains(diagnosis), "the commands of {name} do not say {diagnosis:?}:\n{}", job.stdout);
     }
 }
 

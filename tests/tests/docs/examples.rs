@@ -1,4 +1,4 @@
-//! The examples that are no commands: statements of the metric language, and code with probes.
+//! The examples that are no commands: statements of the metric language, code with probes, and the programs.
 
 use crate::page::Page;
 use rankfold_reducer::metrics::MetricSet;
@@ -77,5 +77,16 @@ fn the_examples_of_probes_compile_and_are_recorded() {
             (report["regions"]["solve"]["count"].as_u64(), report["metrics"]["steps"].as_f64()),
             (Some(2), Some(14.0))
         );
+    }
+}
+
+#[test]
+fn every_example_program_is_used_by_a_page_and_compiles_without_warnings() {
+    let Some(mpi) = Mpi::any() else { return };
+    let pages = Page::all();
+    for entry in fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap) {
+        let name = format!("examples/{}", entry.file_name().display());
+        assert!(pages.iter().any(|page| page.text.contains(&name)), "no page uses {name}");
+        mpi.compile(entry.path().to_str().unwrap());
     }
 }

@@ -3,5 +3,6 @@
 mod centre;
 mod commands;
 mod examples;
+mod findings;
 mod page;
 mod references;
