@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Binaries {
-    /// Also look here for the job's binaries and their debug files (repeatable)
+    /// Also look here for the job's binaries and debug files, if they have moved since it ran (repeatable)
     #[arg(long, value_name = "DIR")]
     binaries: Vec<PathBuf>,
 }

@@ -14,14 +14,14 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Two or more runs; the first is the baseline
+    /// The directories of two or more runs; the first is the baseline
     #[arg(value_name = "DIR", required = true)]
     directories: Vec<PathBuf>,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
-    /// End with status 3 if a run's wall time exceeds the baseline's by more than this, such as 10%,
-    /// and with 4 if a run is incomplete
+    /// Exit with status 3 if a run's wall time exceeds the baseline's by more than this, such as 10%,
+    /// and with status 4 if a run is incomplete
     #[arg(long, value_name = "PERCENT", value_parser = share, allow_hyphen_values = true)]
     fail_if_slower: Option<f64>,
     #[command(flatten)]

@@ -29,6 +29,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// The MPI profiler that you leave on
+///
+/// Start with `rankfold run mpirun -n 4 ./app`. It prints a summary when the job ends, and saves what it recorded
+/// in a directory, called a run. `rankfold report DIR` shows that run in full.
 #[derive(Parser)]
 #[command(name = "rankfold", version, max_term_width = 110)]
 struct Cli {
@@ -38,27 +41,27 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Profile a job, from around its launcher or from inside it
+    /// Profile an MPI job, and save the result in a directory (a run)
     Run(run::Args),
-    /// Show a run's findings and figures
+    /// Show what slowed a job down, with tables by rank, function, call and file
     Report(report::Args),
-    /// Watch a running job
+    /// Watch a job while it runs, or see where it hangs
     Top(top::Args),
     /// List the runs under some directories, the most wasteful first
     List(list::Args),
-    /// Set two or more runs side by side, or fail if one got slower
+    /// Show what changed between runs, or fail if one got slower
     Compare(compare::Args),
-    /// Print the kept events as CSV
+    /// Print the MPI and I/O calls in a run's trace as CSV
     Events(events::Args),
-    /// Write a run as OTF2, a Perfetto trace, TAU profiles or CSV
+    /// Convert a run for other tools: OTF2, Perfetto, TAU, pprof, folded stacks or CSV
     Export(export::Args),
-    /// Add metrics to a running job
+    /// Add your own metrics or alerts to a running job
     Metric(metric::Args),
-    /// Show the reduction network and each operator's place in it, for a run or a job's shape
+    /// Show the messages that rankfold itself sends in a job, and where it computes each metric
     Plan(plan::Args),
     /// Print the library's path, or the flags to compile and link with it
     Config(config::Args),
-    /// Check that a job can be profiled here, and say what to do about each fault
+    /// Check that a job can be profiled on this machine, and say how to fix each problem
     Doctor(doctor::Args),
     /// Print completions for a shell
     Completions(manual::CompletionsArgs),

@@ -25,16 +25,16 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Add statements on all ranks from the same window, and say which
+    /// Add metrics or alerts to a running job, and print the time from which they apply
     Add(Addition),
 }
 
 #[derive(clap::Args)]
 struct Addition {
-    /// The directory of a running job
+    /// The run's directory; its job must still be running
     #[arg(value_name = "DIR")]
     directory: PathBuf,
-    /// Statements such as 'NAME = EXPR', each in quotes
+    /// Statements in the metric language, such as 'NAME = EXPR', each in quotes
     #[arg(value_name = "TEXT", required_unless_present = "metrics_file")]
     statements: Vec<String>,
     /// A file of statements, which come before those given as text

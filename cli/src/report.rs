@@ -17,7 +17,7 @@ pub struct Args {
     /// Print everything as JSON
     #[arg(long, group = "view")]
     json: bool,
-    /// Write a page with charts and the timeline, which needs no network
+    /// Write one HTML file with charts, timelines and flame graphs, which works offline
     #[arg(long, group = "view", value_name = "FILE")]
     html: Option<PathBuf>,
     /// Print the end-of-run summary again

@@ -21,10 +21,10 @@ use std::process::{Command, ExitCode};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The directory that the run would go to [default: RANKFOLD_OUTPUT, or the working directory]
+    /// Check this directory as the place for the run [default: RANKFOLD_OUTPUT, or the working directory]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// A program to check
+    /// Also check that this program can be profiled
     #[arg(value_hint = clap::ValueHint::CommandName)]
     program: Option<OsString>,
 }

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Add regions and values, and the columns kind, tag, communicator, file, bytes_out, bytes_in and value
+    /// Add rows for probes, and the columns kind, tag, communicator, file, bytes_out, bytes_in and value
     #[arg(long)]
     detailed: bool,
 }

@@ -19,18 +19,19 @@ use std::process::ExitCode;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// The format to write
     #[arg(long, short, ignore_case = true)]
     format: Format,
-    /// A directory for otf2 and tau; a file, or - for standard output, for the others
+    /// Where to write: a directory for otf2 and tau, otherwise a file or - for standard output
     #[arg(long, short, value_name = "PATH")]
     output: PathBuf,
-    /// csv: add regions, values and more columns, as `rankfold events --detailed` does
+    /// For csv: add rows for probes and more columns, as `rankfold events --detailed` does
     #[arg(long)]
     detailed: bool,
-    /// otf2: write a run of unsuccessful polls as one call with a `repeat` attribute
+    /// For otf2: write consecutive unsuccessful polls as one call with a `repeat` attribute
     #[arg(long)]
     fold_polls: bool,
-    /// otf2: the libotf2 to use, if the dynamic linker does not find one
+    /// For otf2: the libotf2 to use, if the dynamic linker does not find one
     #[arg(long, value_name = "FILE")]
     otf2_library: Option<PathBuf>,
 }

@@ -17,7 +17,7 @@ pub struct Filters {
     /// Only runs of the program with this name
     #[arg(long, value_name = "NAME")]
     program: Vec<String>,
-    /// Only runs with this tag. KEY alone takes any value
+    /// Only runs with this tag. KEY alone matches any value
     #[arg(long, value_name = "KEY=VALUE")]
     tag: Vec<String>,
     /// Only the runs of this batch job, step or job array
@@ -29,7 +29,7 @@ pub struct Filters {
     /// Only runs that started then or later: 2026-03-01 or "2026-03-01 14:30" in UTC, or an age such as 7d
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moments(text).map(|[first, _]| first))]
     since: Option<f64>,
-    /// Only runs that started then or earlier. A day counts to its end
+    /// Only runs that started then or earlier. A date without a time includes that whole day
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moments(text).map(|[_, end]| end))]
     until: Option<f64>,
 }

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Runs, or directories with runs anywhere below them. Without any, the output root or else the working directory
+    /// Directories to search for runs [default: RANKFOLD_OUTPUT_ROOT, or the working directory]
     #[arg(value_name = "DIR")]
     directories: Vec<PathBuf>,
     /// Print everything as JSON
@@ -26,7 +26,7 @@ pub struct Args {
     /// Print everything as CSV
     #[arg(long, group = "view")]
     csv: bool,
-    /// What to sort by. Figures go from the largest, except efficiency, and names from A
+    /// What to sort by. The largest figure comes first, but the lowest efficiency; names go from A to Z
     #[arg(long, value_name = "KEY", default_value = "saving", ignore_case = true)]
     sort: SortKey,
     /// Sort the other way round

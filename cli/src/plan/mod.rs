@@ -21,7 +21,7 @@ const MOST_RANKS: u64 = 1 << 22;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("job").required(true).multiple(true))]
 pub struct Args {
-    /// A run, with its own settings unless others are given here
+    /// Show the plan of this run. The options below override the run's own settings
     #[arg(value_name = "DIR", group = "job", conflicts_with_all = ["nodes", "ranks", "ranks_per_node", "programs"])]
     directory: Option<PathBuf>,
     /// Plan for a job that fills this many nodes
@@ -36,10 +36,10 @@ pub struct Args {
     /// How many ranks a node holds [default: all]
     #[arg(long, visible_alias = "node-size", value_name = "N", value_parser = count)]
     ranks_per_node: Option<u32>,
-    /// The most members of one reduction, as for `run`
+    /// The most ranks that merge their data in one step, as for `run`
     #[arg(long, value_name = "N")]
     fan_in: Option<String>,
-    /// The most clusters in a window, as for `run`
+    /// The most clusters of similar ranks in a window, as for `run`
     #[arg(long, value_name = "N")]
     clusters: Option<String>,
     /// Statements in the metric language (repeatable)

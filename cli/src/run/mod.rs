@@ -29,7 +29,7 @@ use std::process::ExitCode;
 pub struct Args {
     #[command(flatten)]
     options: Options,
-    /// A launcher's command line, a script that calls a launcher, or under a launcher the program itself
+    /// Your mpirun or srun command, or a script that has one. If the launcher starts rankfold, your program
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
