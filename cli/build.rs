@@ -7,7 +7,8 @@ use std::process::Command;
 use std::{env, fs};
 
 const LIBRARY: &str = "librankfold.so";
-const SOURCES: [&str; 7] = ["shim", "archive", "reducer", "report", "settings", "Cargo.toml", "Cargo.lock"];
+const SOURCES: [&str; 9] =
+    ["shim", "archive", "kernel", "reducer", "report", "settings", "stacks", "Cargo.toml", "Cargo.lock"];
 
 fn main() {
     println!("cargo::rerun-if-env-changed=RANKFOLD_EMBED");

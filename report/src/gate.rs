@@ -82,7 +82,7 @@ fn reasons(comparison: &Comparison, position: usize) -> Vec<String> {
     let mut reasons = Vec::new();
     // One slow rank holds up the job, and is a small part of a mean over many.
     let functions = grown(comparison.functions.iter().flatten(), position, least / f64::from(run.ranks));
-    reasons.extend(functions.map(|(name, growth)| format!("The function {name} {growth}, by the samples.")));
+    reasons.extend(functions.map(|(name, growth)| format!("The function {name} {growth} (estimated from samples).")));
     for kind in [Spent::Compute, Spent::Region, Spent::Call] {
         let changes = comparison.changes.iter().filter(|change| change.kind == kind);
         reasons.extend(grown(changes, position, least).map(|(name, growth)| match kind {

@@ -28,7 +28,7 @@ fn in_tiny_pieces(context: &mut Context, spans: &Spans, slack: &Slack) -> Option
     }
     let (finding, where_and_when) = costliest.outline(context, spans);
     let text = format!(
-        "{} {} file accesses{} of {} on average, {where_and_when}. {}",
+        "{} {} file accesses{}, of {} on average, {where_and_when}. {}",
         context.who(&costliest.ranks, "make"),
         count(costliest.operations as u64),
         costliest.each(),

@@ -54,7 +54,10 @@ pub(super) fn finding(context: &Context) -> Option<Finding> {
     // The job cannot end before its longest rank would, with a processor to itself.
     let wall = context.report.wall_seconds;
     let unhindered = context.digest.placements.bindings.iter().map(|row| row.unhindered).max()?.seconds();
-    let saving = (wall - unhindered).min(span.1 - span.0);
+    // More processors would not shorten a hang.
+    let stuck = context.report.stalls.iter().map(|stall| stall.seconds).reduce(f64::min);
+    let working = wall - stuck.filter(|_| context.report.is_stalled()).unwrap_or(0.0);
+    let saving = (wall - unhindered).min(span.1 - span.0).min(working);
     let saving = held_up(context, &crowds).map_or(saving, |most| saving.min(most));
     if saving < LEAST_SECONDS.max(LEAST_SHARE * wall) {
         return None;
@@ -165,7 +168,7 @@ impl Crowd {
             return format!("Give {}, and drop any taskset or other binding that overrides it.", give(threads));
         };
         let cure = format!(
-            "Binding alone cannot cure it, and fewer ranks or threads would only end the waiting. \
+            "Binding alone cannot cure it, since the node has too few processors, and fewer ranks or threads would not finish sooner. \
              Take more or larger nodes, and give {}.",
             give(threads)
         );

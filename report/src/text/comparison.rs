@@ -41,7 +41,7 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
             ("  transfer", |run| percent(run.efficiency.transfer)),
             ("waiting (mean)", |run| run.waiting_seconds.map_or_else(|| "-".to_owned(), seconds)),
             ("transfer (mean)", |run| run.transfer_seconds.map_or_else(|| "-".to_owned(), seconds)),
-            ("  these four are", |run| run.waits_method.map_or("-", |method| method.words()).to_owned()),
+            ("waiting and transfer are", |run| run.waits_method.map_or("-", |method| method.words()).to_owned()),
         ]);
     }
     if runs.iter().any(|run| run.efficiency.notable_threads().is_some()) {

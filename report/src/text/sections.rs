@@ -60,6 +60,7 @@ pub fn crowding(report: &Report) -> Option<String> {
 
 pub fn no_findings(report: &Report) -> &'static str {
     match report.efficiency.parallel {
+        None if !report.complete => "none yet; a job that hangs shows where after five windows",
         _ if !report.complete => "none in what was recorded",
         Some(..0.7) => "none: no one cause stands out; the calls below show where the time goes",
         _ => "none: no imbalance, I/O or messaging pattern costs this job much",

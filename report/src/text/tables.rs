@@ -168,7 +168,7 @@ pub(super) fn ranks(page: &mut Page, lead: &str, report: &Report, limit: usize) 
     page.table(lead, &["rank", "wall", "compute", "MPI", "I/O", "rankfold", "<node"], rows, limit);
 }
 
-const SPLIT_HEADINGS: [&str; 5] = ["<", "computation", "MPI", "kernel computation", "kernel MPI"];
+const SPLIT_HEADINGS: [&str; 5] = ["<", "computation", "MPI", "computation, Init to Finalize", "MPI, Init to Finalize"];
 
 fn split_row(name: String, time: Split<Option<f64>>, share: Split<Option<f64>>) -> Vec<String> {
     let cell = |(time, share)| format!("{} {:>4}", known_seconds(time), percent(share));

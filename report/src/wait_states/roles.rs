@@ -15,17 +15,19 @@ pub(crate) fn of(digest: &Digest, layout: &Layout) -> Vec<Role> {
     if digest.ranks.len() < ranks.max(2) {
         return Vec::new();
     }
-    let (mut compute, mut written, mut talkative) = (0.0, 0.0, 0);
+    let (mut compute, mut written, mut talkative, mut replies) = (0.0, 0.0, 0, false);
     for row in digest.ranks.iter() {
         let Some(waits) = row.waits else { return Vec::new() };
         compute += row.profile.time.compute().seconds();
         written += row.profile.written as f64;
         talkative += u64::from(waits.partners > 1);
+        replies |= waits.replies;
     }
     let is_idle = |row: &RankRow| row.profile.time.compute().seconds() < IDLE * compute / ranks as f64;
-    let minority = |is_one: &dyn Fn(&RankRow) -> bool| {
-        let found = RankSet::of_unordered(digest.ranks.iter().filter(is_one).map(|row| row.rank.0));
-        Some(found).filter(|found| (1..=ranks / 2).contains(&found.len()))
+    // Each pass decodes every rank's row, so none is made for a role that no rank can have.
+    let minority = |may_exist: bool, is_one: &dyn Fn(&RankRow) -> bool| {
+        let found = || RankSet::of_unordered(digest.ranks.iter().filter(is_one).map(|row| row.rank.0));
+        may_exist.then(found).filter(|found| (1..=ranks / 2).contains(&found.len()))
     };
 
     let writes_for_others = |row: &RankRow| {
@@ -33,7 +35,7 @@ pub(crate) fn of(digest: &Digest, layout: &Layout) -> Vec<Role> {
             && row.profile.written as f64 > written / ranks as f64
             && row.profile.received >= row.profile.written / 2
     };
-    let io_servers = minority(&writes_for_others).filter(|servers| {
+    let io_servers = minority(written > 0.0, &writes_for_others).filter(|servers| {
         let theirs =
             digest.ranks.iter().filter(|row| servers.contains(row.rank.0)).map(|row| row.profile.written as f64);
         theirs.sum::<f64>() >= 0.8 * written
@@ -49,7 +51,7 @@ pub(crate) fn of(digest: &Digest, layout: &Layout) -> Vec<Role> {
             })
     };
     // Workers talk to their dispatchers alone.
-    let dispatchers = minority(&answers).filter(|dispatchers| {
+    let dispatchers = minority(replies, &answers).filter(|dispatchers| {
         let is_worker = |row: &RankRow| row.waits.is_some_and(|waits| u64::from(waits.partners) <= dispatchers.len());
         2 * digest.ranks.iter().filter(is_worker).count() as u64 >= ranks - dispatchers.len()
     });

@@ -25,7 +25,7 @@ const DIAGNOSES: [(&str, &str); 5] = [
     ("docs/start.md", "The cause is more work"),
     ("docs/got-slower.md", "find_neighbours"),
     ("docs/hangs.md", "rank 0 in MPI_Sendrecv from 1 at deadlock.c:10"),
-    ("docs/slow-io.md", "400,000 file accesses each of 8 B"),
+    ("docs/slow-io.md", "400,000 file accesses each, of 8 B"),
 ];
 
 const PANDAS: &str = "/usr/lib/python3/dist-packages/pandas/__init__.py";

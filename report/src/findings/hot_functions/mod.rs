@@ -136,6 +136,15 @@ fn callers_of<'a>(stack: &'a Stack, function: &Arc<Function>) -> Vec<&'a Arc<Ste
     stack.with_inlined().take_while(|step| step.function != *function).collect()
 }
 
+/// What the samples add to a finding.
+#[derive(Default)]
+pub struct Explanation {
+    /// `None` without samples.
+    pub hot_functions: Option<Vec<HotFunction>>,
+    pub sentences: Vec<String>,
+    pub flame: Flame,
+}
+
 impl Difference {
     /// A thread is sampled at a fixed rate, so the more of its time a function has, the less is left to chance.
     fn noise(&self, seconds: &Seconds) -> f64 {
@@ -149,7 +158,18 @@ impl Difference {
         seconds.excess() > deviations * self.noise(seconds)
     }
 
-    /// `whole` is the excess that is to be explained. Most excess first.
+    /// `whole` is the excess that is to be explained, and `what` its name in the sentences.
+    pub fn explain(&self, whole: f64, what: &str) -> Explanation {
+        let hot_functions = if whole > 0.0 { self.hot_functions(whole) } else { Vec::new() };
+        let sentences = if whole > 0.0 { self.sentences(&hot_functions, whole, what) } else { Vec::new() };
+        Explanation {
+            hot_functions: (!self.stacks.is_empty()).then_some(hot_functions),
+            sentences,
+            flame: self.flame(),
+        }
+    }
+
+    /// Most excess first.
     pub fn hot_functions(&self, whole: f64) -> Vec<HotFunction> {
         let mut functions = grouped(&Vec::from_iter(&self.stacks), |stack| stack.steps.last().map(by_function));
         let seen = functions.first().map_or(0.0, |(_, _, seconds)| seconds.excess()).max(self.all.excess());

@@ -3,8 +3,8 @@
 use super::nodes::{Placement, placement};
 use super::{Imbalance, UNBROKEN};
 use crate::findings::context::{Context, THROUGHOUT};
-use crate::model::{Cause, Finding, FindingKind, HotFunction, Pattern, RoleKind};
-use crate::profile::Flame;
+use crate::findings::hot_functions::Explanation;
+use crate::model::{Cause, Finding, FindingKind, Pattern, RoleKind};
 use crate::rank_set::RankSet;
 use crate::text::{percent, seconds};
 use crate::wait_states::roles::servers;
@@ -16,8 +16,6 @@ const ALONE: f64 = 0.02;
 /// A second stretch is named if it has this share of the excess.
 const WORTH_NAMING: f64 = 0.25;
 const MAX_NAMED: usize = 3;
-
-type Functions = (Option<Vec<HotFunction>>, Vec<String>, Flame);
 
 impl Imbalance {
     pub fn finding(self, context: &mut Context) -> Finding {
@@ -37,7 +35,8 @@ impl Imbalance {
         } else {
             format!("{} {when}{stretch}.", self.who_and_how_much(context, is_work))
         }];
-        let (hot_functions, named, flame) = self.functions_by(diagnosis.cause, context, "the excess");
+        let Explanation { hot_functions, sentences: named, flame } =
+            self.functions_by(diagnosis.cause, context, "the excess");
         sentences.extend(named);
         sentences.extend(diagnosis.evidence);
         sentences.extend(
@@ -79,7 +78,7 @@ impl Imbalance {
     }
 
     /// The functions that hold the excess, the sentences that name them, and the stacks of both sides.
-    pub fn functions(&self, context: &mut Context, what: &str) -> Functions {
+    pub fn functions(&self, context: &mut Context, what: &str) -> Explanation {
         self.functions_by(
             if self.contrast.knows(Figure::ComputeCpu) { Cause::Work } else { Cause::Unknown },
             context,
@@ -87,14 +86,12 @@ impl Imbalance {
         )
     }
 
-    fn functions_by(&self, cause: Cause, context: &mut Context, what: &str) -> Functions {
+    fn functions_by(&self, cause: Cause, context: &mut Context, what: &str) -> Explanation {
         let difference = self.spots.named(context);
         // More work is measured in processor time, as the samples are, even where ranks share processors.
         let on_processor = (cause == Cause::Work).then(|| self.contrast.difference(Figure::ComputeCpu));
         let excess = on_processor.unwrap_or(self.spots.excess()).max(difference.all.excess());
-        let hot_functions = difference.hot_functions(excess);
-        let sentences = difference.sentences(&hot_functions, excess, what);
-        ((!difference.stacks.is_empty()).then_some(hot_functions), sentences, difference.flame())
+        difference.explain(excess, what)
     }
 
     fn pattern(&self, context: &Context) -> Pattern {

@@ -1,7 +1,8 @@
 //! Ranks that are meant to wait, and a dispatcher that cannot keep up with its workers.
 
-use super::is_worth_saying;
+use super::saves_enough;
 use crate::findings::context::Context;
+use crate::findings::hot_functions::Explanation;
 use crate::findings::imbalance::Imbalance;
 use crate::model::{Finding, FindingKind, RoleKind};
 use crate::rank_set::RankSet;
@@ -53,7 +54,7 @@ pub(super) fn finding(
     }
     let (wall, workers) = (report.wall_seconds, u64::from(report.ranks) - ranks.len());
     let starved = their_waiting / workers as f64;
-    if its_waiting > KEEPS_UP * wall || !is_worth_saying(starved / 2.0, context) {
+    if its_waiting > KEEPS_UP * wall || !saves_enough(starved / 2.0, context) {
         return None;
     }
     let its_own = imbalances.extract_if(.., |imbalance| imbalance.ranks.iter().all(|rank| ranks.contains(rank)));
@@ -62,7 +63,7 @@ pub(super) fn finding(
     let elsewhere: f64 = imbalances.iter().map(|imbalance| imbalance.saving).sum();
     let taken_over: f64 = its_own.iter().map(|imbalance| imbalance.saving).sum();
     let saved = (starved - elsewhere).max(taken_over);
-    let (hot_functions, named, flame) =
+    let Explanation { hot_functions, sentences: named, flame } =
         its_own.first().map(|imbalance| imbalance.functions(context, "its extra work")).unwrap_or_default();
 
     // The dispatcher's own waits are at other sites, and short.

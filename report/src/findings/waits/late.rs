@@ -1,8 +1,9 @@
 //! Ranks that come late in turns, and ranks that work one after the other.
 
-use super::{Delays, WaitEvidence, is_worth_saying};
+use super::{Delays, WaitEvidence, saves_enough};
 use crate::findings::context::Context;
 use crate::findings::cost::Slack;
+use crate::findings::hot_functions::Explanation;
 use crate::model::{Finding, FindingKind, Pattern};
 use crate::rank_set::RankSet;
 use crate::text::{capitalised, percent};
@@ -27,7 +28,7 @@ pub(super) fn findings(
     // A window must guess at a call that is still going on, and the totals need not.
     let seconds =
         seconds.min(report.waits.as_ref().map_or(0.0, |waits| waits.waiting_seconds / f64::from(report.ranks)));
-    if !is_worth_saying(seconds, context) {
+    if !saves_enough(seconds, context) {
         return Vec::new();
     }
     let [in_messages, at_collectives] = evidence.delays.each_ref().map(|delays| delays.ranks.total());
@@ -39,7 +40,7 @@ pub(super) fn findings(
         })
     } else {
         let mut parts = [in_messages, at_collectives].map(|part| seconds * part / (in_messages + at_collectives));
-        if !parts.iter().all(|part| is_worth_saying(*part, context)) {
+        if !parts.iter().all(|part| saves_enough(*part, context)) {
             parts = if in_messages >= at_collectives { [seconds, 0.0] } else { [0.0, seconds] };
         }
         let kinds = [FindingKind::LateSender, FindingKind::WaitAtCollective].into_iter().zip(parts);
@@ -59,21 +60,18 @@ fn with_functions_and_saving(
     context: &mut Context,
 ) -> Finding {
     let difference = evidence.spots.named(context);
-    let (excess, mut hot_functions) = (difference.all.excess(), Vec::new());
-    if excess > 0.0 {
-        hot_functions = difference.hot_functions(excess);
-        sentences.extend(difference.sentences(&hot_functions, excess, what));
-    }
+    let excess = difference.all.excess();
+    let Explanation { mut hot_functions, sentences: on_functions, flame } = difference.explain(excess, what);
+    sentences.extend(on_functions);
     sentences.push(context.saving(remedy, finding.recoverable_seconds));
     // The samples cover only some of the waits, so their seconds are scaled to all of them.
     let scale = finding.recoverable_seconds / excess;
-    for function in &mut hot_functions {
+    for function in hot_functions.iter_mut().flatten() {
         function.excess_seconds *= scale;
         function.noise_seconds *= scale;
         function.inlined_excess_seconds.iter_mut().for_each(|seconds| *seconds *= scale);
     }
-    let hot_functions = (!difference.stacks.is_empty()).then_some(hot_functions);
-    Finding { text: sentences.join(" "), hot_functions, flame: difference.flame(), ..finding }
+    Finding { text: sentences.join(" "), hot_functions, flame, ..finding }
 }
 
 fn delay(
@@ -107,7 +105,7 @@ fn delay(
     let sentences = vec![
         format!("{subject} {}, {}.", context.place_in_function(late_for), context.when(span)),
         format!(
-            "The others wait {waits_there}, because the work is uneven within each step. Sums over a window hide that."
+            "The others wait {waits_there}, because the work is uneven within each step. The load balance, which sums over many steps, hides that."
         ),
     ];
     let advice = match kind {

@@ -158,6 +158,7 @@ impl WaitEvidence {
     }
 }
 
-fn is_worth_saying(seconds: f64, context: &Context) -> bool {
+/// Estimates of waiting are less certain than the calls' own times, so they must pass a higher bar.
+fn saves_enough(seconds: f64, context: &Context) -> bool {
     seconds >= LEAST_SECONDS.max(LEAST_SHARE * context.report.wall_seconds)
 }

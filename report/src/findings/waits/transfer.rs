@@ -1,6 +1,6 @@
 //! Time that goes to moving data although nobody is late.
 
-use super::{WaitEvidence, is_worth_saying};
+use super::{WaitEvidence, saves_enough};
 use crate::findings::context::Context;
 use crate::findings::cost::Slack;
 use crate::model::{Finding, FindingKind, Limit, TransferFigures, TransferRate};
@@ -29,7 +29,7 @@ pub(super) fn finding(evidence: &WaitEvidence, context: &mut Context, slack: &mu
     // A rank that waits for a processor inside MPI moves no data, and nor do rankfold's readings of the clock.
     let queued = context.mean_rank.get(Figure::Runqueue) - context.mean_rank.get(Figure::ComputeRunqueue);
     let saved = slack.limit(evidence.transfer.seconds - queued.max(0.0) - report.cost.clock_read_seconds);
-    if !is_worth_saying(saved, context) || saved < LEAST_SHARE * report.wall_seconds {
+    if !saves_enough(saved, context) || saved < LEAST_SHARE * report.wall_seconds {
         return None;
     }
     let sum = |figure: fn(&SiteSum) -> TimeSum| digest.sites.values().map(|site| figure(site).seconds()).sum::<f64>();

@@ -59,7 +59,7 @@ impl Imbalance {
             };
         }
         if contrast.excess() < COVERED * (self.saving - self.within_windows) || !contrast.knows(Figure::ComputeCpu) {
-            let evidence = "The cause is unknown: the kernel's figures do not cover this time on both sides.";
+            let evidence = "The cause is unknown: the kernel's figures for that time are missing, for the slow ranks or for the others.";
             return unknown(Some(evidence), "See whether the other ranks had finished or paused by then.");
         }
 
@@ -88,7 +88,7 @@ impl Imbalance {
                     "The cause is contention: {they} waited in the run queue for {}, {share} of the excess.{company}",
                     seconds(part)
                 );
-                found(evidence, &advice, Some("A processor that is free"))
+                found(evidence, &advice, Some("A processor that nothing else uses"))
             }
             Cause::Blocked => {
                 let evidence = format!(
@@ -160,7 +160,7 @@ fn of_work(contrast: &Contrast) -> String {
         words += ", mostly in other threads than the main one";
     }
     if contrast.slow.get(Figure::ComputeRunqueue) > 0.1 * contrast.slow.compute {
-        words += ", or the wait for one that every rank has";
+        words += ", or waiting for one on this crowded machine";
     }
     words
 }
