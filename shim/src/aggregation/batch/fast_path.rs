@@ -71,8 +71,7 @@ impl Batch {
     ) -> usize {
         let (entries, durations, rows) = (&mut self.entries[..], &self.short_durations[..], &mut self.chunk.rows);
         let (mut next, mut last_end, mut appended) = (entries[self.last].next, *cursor, 0);
-        // A call's bucket is counted a turn later. Its address is known last, and a processor that does not
-        // guess past stores, as in many virtual machines, would hold up all later loads for it.
+        // A call's bucket is counted a turn later. Its address is known last, and later loads may wait for it.
         let nowhere = std::cell::Cell::new(0_u16);
         let mut bucket = &nowhere;
         for (cell, row) in cells.iter().zip(rows.spare_capacity_mut()) {
