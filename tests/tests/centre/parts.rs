@@ -125,7 +125,7 @@ fn an_alert_says_how_long_it_held() {
 #[test]
 fn a_pattern_takes_the_row_from_a_file_of_mpi_io_too() {
     for mpi in Mpi::all() {
-        let job = mpi.job(2, mpi.compile("io/layers.c")).options(["--io-exclude", "*"]).run();
+        let job = mpi.job(2, mpi.compile("io/layers.c")).arg("shared.dat").options(["--io-exclude", "*"]).run();
         let report = job.report();
         let written = |(name, call): (&String, &Value)| name.starts_with("MPI_File") && call["bytes_written"] != 0;
         assert!(report["calls"].as_object().unwrap().iter().any(written));
