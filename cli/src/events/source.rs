@@ -4,6 +4,7 @@ use super::members::Members;
 use crate::binaries::Binaries;
 use crate::progress::Progress;
 use anyhow::{Result, anyhow, ensure};
+use rankfold_archive::totals::RankTotals;
 use rankfold_archive::{Events, Run};
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_report::profile::Profile;
@@ -140,6 +141,22 @@ impl<'run> Source<'run> {
             self.note(format!(
                 "the trace of {} is missing; if the nodes share no file system, copy their run directories together",
                 missing.phrase()
+            ));
+        }
+        // Whoever names ranks may take their rows for all of their calls.
+        let named = (!self.chosen.is_empty() && self.run.is_complete() && self.run.manifest().traced.is_whole())
+            .then(|| self.run.totals_without_files())
+            .into_iter()
+            .flatten();
+        let is_partial =
+            |totals: &RankTotals| (1..totals.trace.seen.saturating_sub(totals.trace.lost)).contains(&totals.trace.kept);
+        let partial =
+            named.map(|found| found.totals).filter(|totals| self.is_chosen(totals.rank) && is_partial(totals));
+        let partial: RankSet = partial.map(|totals| totals.rank.0).collect();
+        if !partial.is_empty() {
+            self.note(format!(
+                "{} kept only some events, so there are gaps; --trace all keeps every one",
+                partial.phrase()
             ));
         }
         let present: RankSet = self.ranks().into_iter().map(|rank| rank.0).collect();

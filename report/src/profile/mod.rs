@@ -7,12 +7,14 @@ mod functions;
 pub use flame::{Flame, FlameRow};
 
 use crate::rank_set::RankSet;
+use crate::ratio;
 use crate::symbols::{Stack, Symbols};
 use rankfold_archive::Run;
 use rankfold_archive::call_tree::{CallTree, Weight};
 use rankfold_archive::totals::RankTotals;
 use rankfold_reducer::calls::CallInfo;
-use rankfold_reducer::units::Rank;
+use rankfold_reducer::units::{Nanos, Rank};
+use std::borrow::Cow;
 
 /// The tree is pruned to this many nodes whenever it has twice as many.
 const MOST_NODES: usize = 1 << 17;
@@ -41,7 +43,9 @@ impl Profile {
     pub fn add(&mut self, totals: &RankTotals, symbols: &mut Symbols, calls: &[CallInfo]) {
         if totals.samples.source.is_some() {
             symbols.add_modules(&totals.modules);
-            self.add_tree(totals.rank, &totals.samples.paths, symbols, calls);
+            // Where other threads make calls too, the rank's computation is less than its main thread's.
+            let compute = Some(totals.run.time.compute()).filter(|_| totals.threads.len() == 1);
+            self.add_tree(totals.rank, &within_computation(&totals.samples.paths, compute), symbols, calls);
         }
     }
 
@@ -84,6 +88,22 @@ impl Profile {
     }
 }
 
+/// Scales the main thread's samples outside calls down to its exact time there, if they came to more.
+/// They can, by much, when a program's steps beat with the sampling clock.
+fn within_computation(tree: &CallTree, compute: Option<Nanos>) -> Cow<'_, CallTree> {
+    let of_main = |weight: Weight| weight.micros.saturating_sub(weight.other_threads_micros);
+    let outside = || tree.sampled().filter(|(node, _)| tree.links()[*node as usize - 1].1.call().is_none());
+    let sampled: f64 = outside().map(|(_, weight)| of_main(weight) as f64 / 1e6).sum();
+    let Some(scale) = compute.and_then(|compute| ratio(compute.seconds(), sampled)).filter(|scale| *scale < 1.0) else {
+        return Cow::Borrowed(tree);
+    };
+    let mut scaled = tree.clone();
+    for (node, weight) in outside() {
+        scaled.weight_mut(node).micros = weight.micros - (of_main(weight) as f64 * (1.0 - scale.max(0.0))) as u64;
+    }
+    Cow::Owned(scaled)
+}
+
 /// As [`Profile::stacks`].
 pub fn stacks_of<'a>(
     tree: &'a CallTree,
@@ -96,4 +116,29 @@ pub fn stacks_of<'a>(
         let path = if from_start { &path } else { symbols.without_start(&path) };
         (symbols.stack(path, calls), weight)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rankfold_archive::call_tree::Frame;
+    use rankfold_reducer::calls::{CallId, Site};
+
+    #[test]
+    fn functions_never_have_more_time_than_their_thread_computed() {
+        let (mut tree, function) = (CallTree::default(), |offset| Frame::Function(Site { module: 1, offset }));
+        for (frame, millis, is_main) in [
+            (function(1), 600, true),
+            (function(2), 200, true),
+            (function(2), 900, false),
+            (Frame::Call(CallId(0)), 70, true),
+        ] {
+            tree.add([frame], Weight::of_sample(Nanos::from_millis(millis), is_main));
+        }
+        let millis = |compute| {
+            let tree = within_computation(&tree, Some(Nanos::from_millis(compute)));
+            tree.sampled().map(|(_, weight)| weight.micros / 1000).collect::<Vec<_>>()
+        };
+        assert_eq!([millis(400), millis(5000)], [[300, 1000, 70], [600, 1100, 70]]);
+    }
 }

@@ -60,6 +60,8 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
         |(name, figure): (&str, Figure)| std::iter::once(name.to_owned()).chain(runs.iter().map(figure)).collect();
     page.table(INDENT, &headings, figures.into_iter().map(row), usize::MAX);
 
+    growth_of_work(comparison).iter().for_each(|sentence| page.paragraph(INDENT, sentence));
+
     page.heading("What moved most (mean time for a rank)");
     headings.push("change");
     let row = |change: &Change| {
@@ -85,6 +87,23 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
         page.paragraph(&format!("{INDENT}{name}  "), run.findings.first().map_or("none", |finding| &finding.text));
     }
     page.finish()
+}
+
+/// For runs on more ranks than the baseline whose computation was not divided among them.
+fn growth_of_work(comparison: &Comparison) -> Vec<String> {
+    const NOTABLE: f64 = 1.3;
+    let compute = comparison.changes.iter().find(|change| change.kind == Spent::Compute);
+    let total = |run: usize| Some(compute?.seconds[run]? * f64::from(comparison.runs[run].ranks));
+    let is_larger = |run: &usize| comparison.runs[*run].ranks > comparison.runs[0].ranks;
+    let sentence = |run: usize| {
+        let factor = crate::ratio(total(run)?, total(0)?).filter(|factor| *factor >= NOTABLE)?;
+        Some(format!(
+            "All ranks of run {} together compute {factor:.1} times as long as those of run 1. Unless the problem grew \
+             too, they repeat work, or share processors or memory bandwidth.",
+            run + 1
+        ))
+    };
+    (1..comparison.runs.len()).filter(is_larger).filter_map(sentence).collect()
 }
 
 /// The verdicts, to follow a comparison.

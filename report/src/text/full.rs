@@ -99,6 +99,7 @@ fn conclusions(page: &mut Page, report: &Report) {
         page.heading(if waiting.stalled { "Stalled, smallest group first" } else { "Waiting, smallest group first" });
         page.paragraph(INDENT, &waiting.last_seen());
         sections::stalls(page, INDENT, report, usize::MAX);
+        sections::own_code_stall(report).inspect(|sentence| page.paragraph(INDENT, sentence));
     }
     if !report.stacks.is_empty() {
         page.heading("Stacks when last seen, outermost first");

@@ -106,6 +106,11 @@ pub fn sampling_caveats(report: &Report) -> Vec<String> {
     let Some(sampling) = report.sampling.as_ref().filter(|sampling| sampling.samples >= ENOUGH_SAMPLES) else {
         return caveats;
     };
+    if !report.stalls.is_empty() {
+        caveats.push(
+            "The calls that have not returned are in neither the functions' totals nor the call paths.".to_owned(),
+        );
+    }
     if sampling.too_deep_share >= 0.1 {
         caveats.push(format!(
             "{} of the stacks are deeper than perf can copy, so they lack their outer callers. --sample-source timer walks them whole.",

@@ -1,7 +1,7 @@
 //! The sentences that both the summary and the full report have.
 
 use super::page::Page;
-use super::words::{bytes, count, counted, percent, seconds, shell_quoted, shortened};
+use super::words::{bytes, capitalised, count, counted, percent, seconds, shell_quoted, shortened};
 use crate::model::{Cause, Finding, FindingKind, Report};
 
 /// `lmp: 8 ranks on 2 nodes, 4.12 s`.
@@ -65,6 +65,19 @@ pub fn no_findings(report: &Report) -> &'static str {
         Some(..0.7) => "none: no one cause stands out; the calls below show where the time goes",
         _ => "none: no imbalance, I/O or messaging pattern costs this job much",
     }
+}
+
+/// For the first group of ranks that the others wait for, and that is in no call itself.
+pub(super) fn own_code_stall(report: &Report) -> Option<String> {
+    let stall = report.stalls.iter().find(|stall| stall.state == "computing")?;
+    Some(format!(
+        "{} returned from {} at {}, and {} made no call since. Look at the innermost function of the stack: \
+         it loops without end, waits for a lock or a device, or is only slow.",
+        capitalised(&stall.ranks.phrase()),
+        stall.call,
+        seconds(stall.since_seconds),
+        if stall.ranks.len() == 1 { "has" } else { "have" }
+    ))
 }
 
 /// A stall stays on one line, so that it can be searched for.

@@ -13,9 +13,11 @@ const WORTH_A_LINE: f64 = 0.05;
 pub fn mpi_time(report: &Report) -> Option<String> {
     let (waits, efficiency) = (report.waits.as_ref()?, &report.efficiency);
     let share = |seconds| ratio(seconds, report.wall_seconds * f64::from(report.ranks)).unwrap_or(0.0);
-    let unsplit = Some(share(waits.unsplit_seconds))
-        .filter(|share| *share >= 0.005)
-        .map(|share| format!(", not split {}", percent(share)));
+    let is_mostly_unfinished =
+        report.unfinished.iter().map(|call| call.seconds).sum::<f64>() > 0.9 * waits.unsplit_seconds;
+    let unsplit = Some(share(waits.unsplit_seconds)).filter(|share| *share >= 0.005).map(|share| {
+        format!(", {} {}", if is_mostly_unfinished { "unfinished calls" } else { "not split" }, percent(share))
+    });
     // The factors take whatever is not split for waiting, as the call in which a job hung.
     let factors = efficiency
         .serialisation
@@ -59,6 +61,9 @@ pub(super) fn section(page: &mut Page, lead: &str, report: &Report, limit: usize
     }
     page.heading(&format!("Who waits for whom ({})", waits.method.words()));
     waits.caveats.iter().for_each(|sentence| page.paragraph(lead, sentence));
+    if !report.stalls.is_empty() {
+        page.paragraph(lead, "The calls that have not returned are not split, so nobody is blamed for them here.");
+    }
     let known = |time: Option<f64>| time.map_or_else(String::new, seconds);
     let mut ranks: Vec<_> = report.per_rank.iter().filter(|rank| rank.waiting_seconds.is_some()).collect();
     ranks.sort_by(|left, right| {

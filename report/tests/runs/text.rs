@@ -118,3 +118,12 @@ fn input_before_mpi_starts_does_not_give_a_share_above_the_whole() {
     let summary = script.summary();
     assert!(summary.lines().any(|line| line.split_whitespace().take(2).eq(["write", "75%"])), "{summary}");
 }
+
+#[test]
+fn a_comparison_says_when_more_ranks_do_not_divide_the_work() {
+    let compared = |share| {
+        let runs = [Script::of_seconds(2, 2, |_, _| 0.8), Script::of_seconds(4, 2, move |_, _| share)];
+        text::comparison(&Comparison::of(runs.map(|run| run.report())), 16)
+    };
+    assert!(compared(0.8).contains("run 2 together compute 2.0 times") && !compared(0.4).contains("together"));
+}

@@ -98,8 +98,11 @@ impl PathLog {
         let mut ranks: Vec<_> =
             ranks.into_iter().map(|(rank, time)| PathRank { rank, seconds: time.seconds() }).collect();
         ranks.sort_by(|left, right| right.seconds.total_cmp(&left.seconds));
-        let functions =
+        let mut functions =
             functions(run, symbols, &ranks, |rank, time| time.0 >= 0 && steps.get(step_at(time.0)) == Some(&rank));
+        // Samples may come to more than the exact time, when a program's steps beat with the sampling clock.
+        let excess = functions.iter().map(|function| function.seconds).sum::<f64>() / Nanos(end.time).seconds();
+        functions.iter_mut().for_each(|function| function.seconds /= excess.max(1.0));
         Ok(Some(CriticalPath {
             seconds: Nanos(end.time).seconds(),
             transfer_seconds: transfer.seconds(),

@@ -14,6 +14,7 @@ use crate::rank_set::RankSet;
 use crate::ratio;
 use crate::text::{count, percent, seconds};
 use parts::{Parts, clock_rate, instructions};
+use rankfold_archive::totals::SampleSource;
 use rankfold_reducer::usage::{Figure, SHORTEST_READING};
 use undecided::{cures, mixture, of_whole_run};
 
@@ -112,7 +113,12 @@ impl Imbalance {
                     "The cause is paging: {they} took {faults}, which cost {}, {share} of the excess.",
                     seconds(part)
                 );
-                found(evidence, advice, Some("Avoiding those faults"))
+                let sources = context.report.sampling.as_ref().map(|sampling| &sampling.sources);
+                let unseen = match sources.is_some_and(|sources| sources.contains_key(&SampleSource::Perf)) {
+                    true => " These samples miss the time of faults; --sample-source timer finds its function.",
+                    false => "",
+                };
+                found(evidence, &format!("{advice}{unseen}"), Some("Avoiding those faults"))
             }
             Cause::SlowProcessor => found(
                 format!("The cause is a slow processor: {}, which explains {share} of the excess.", of_speed(contrast)),
@@ -207,8 +213,7 @@ fn of_paging(contrast: &Contrast) -> (String, &'static str) {
             "Its memory is swapped out, or read from mapped files. Use less memory, or fewer ranks on the node.";
         (compared(Figure::MajorFaults, "page faults that needed the disk"), advice)
     } else {
-        let advice =
-            "That code keeps touching fresh memory. Allocate its buffers once and reuse them, and look for a leak.";
+        let advice = "That code keeps touching fresh memory. Allocate its buffers once and reuse them. If its memory grows, look for a leak.";
         (compared(Figure::PageFaults, "page faults"), advice)
     }
 }
