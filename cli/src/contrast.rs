@@ -10,7 +10,7 @@ const TIME_STEPS: [f32; 2] = [0.12, 0.25];
 /// The same for counts and bytes, where a factor of 2 is about 0.1.
 const AMOUNT_STEPS: [f32; 2] = [0.2, 0.5];
 /// A difference in computation or I/O of more than this share is a cluster's main one.
-const CLEAR: f32 = 0.05;
+pub const CLEAR: f32 = 0.05;
 /// Clusters whose compute shares are this close could each be the typical one.
 const ALIKE: f32 = 0.03;
 

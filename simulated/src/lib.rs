@@ -44,6 +44,9 @@ pub struct Simulation {
     pub steps: u32,
     #[arg(long, default_value_t = Self::default().ranks_per_node, value_parser = value_parser!(u32).range(1..))]
     pub ranks_per_node: u32,
+    /// Of a node; as many as it has ranks, unless this is given
+    #[arg(long, value_parser = value_parser!(u32).range(1..))]
+    pub processors: Option<u32>,
     /// The share of ranks, drawn anew in each window, that compute a little longer
     #[arg(long, default_value_t = Self::default().noise)]
     pub noise: f64,
@@ -76,6 +79,7 @@ impl Default for Simulation {
             windows: 60,
             steps: 20,
             ranks_per_node: 128,
+            processors: None,
             noise: 0.02,
             seed: 1,
             killed: false,
@@ -175,7 +179,7 @@ impl Simulation {
             run_id: self.seed,
             rankfold_version: env!("CARGO_PKG_VERSION").into(),
             ranks: self.ranks,
-            processors: self.ranks_per_node,
+            processors: self.processors.unwrap_or(self.ranks_per_node),
             command: vec![program::NAME.into()],
             mpi: "none: this run is simulated".into(),
             launcher: String::new(),

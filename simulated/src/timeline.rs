@@ -7,7 +7,7 @@ use crate::{INTERVAL, Simulation, detail};
 use rankfold_archive::frame::Framer;
 use rankfold_archive::records::Record;
 use rankfold_reducer::calls::{Activity, Counters};
-use rankfold_reducer::decided::{Cluster, DecidedWindow, Load, MetricValue, RankProfile};
+use rankfold_reducer::decided::{Cluster, DecidedWindow, Load, MetCondition, MetricValue, RankProfile};
 use rankfold_reducer::features::Point;
 use rankfold_reducer::units::{Nanos, Rank, WindowNumber};
 use rankfold_reducer::window::{RankWindow, Stretch};
@@ -127,7 +127,7 @@ fn decide(window: u32, groups: &[Group], membership: Vec<u8>) -> DecidedWindow {
             ("wait_share".into(), MetricValue::Job(Some(wait_share))),
             ("ranks".into(), MetricValue::Groups(sizes.collect())),
         ],
-        conditions_met: None,
+        conditions_met: Some(Vec::from_iter(alert.map(|_| MetCondition { alert: 0, has_fired: true }))),
         alerts: alert.map(String::from).into_iter().collect(),
     }
 }

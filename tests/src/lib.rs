@@ -29,7 +29,7 @@ mod scratch;
 mod slurm;
 mod turn;
 
-pub use browser::Browser;
+pub use browser::{Browser, Engine, Mouse};
 pub use compile::{marked_line, marked_site, source};
 pub use job::{Job, Launch};
 pub use mpi::{Family, Mpi};

@@ -16,10 +16,14 @@ const LOOK_AHEAD: u64 = 1 << 14;
 /// The most completions beyond the look-ahead that are remembered for a rank.
 const MAX_FAR: usize = 1 << 20;
 
-/// An event without details: its peer, tag and bytes cover them, and its completions.
+/// An event whose peer, tag and bytes cover its details and its completions. It has the details too only on request.
 #[derive(Default)]
 pub struct Joined {
     pub event: Event,
+    /// The peer that the call itself names: for a send-and-receive, its destination.
+    pub named_peer: Option<Rank>,
+    /// The sender of the last of its receives to complete.
+    pub source: Option<Rank>,
     /// How many of its receives have no completion among the kept events.
     unfinished: u32,
     /// How many of those may yet find one.
@@ -41,6 +45,7 @@ impl Joined {
     #[inline]
     fn take_in(&mut self, details: &[Detail], role: Role) {
         let event = &mut self.event;
+        (self.named_peer, self.source) = (event.peer, None);
         let mut is_single = role == Role::Receive;
         if let [only] = details
             && matches!(role, Role::Start | Role::Complete)
@@ -64,8 +69,11 @@ impl Joined {
     fn complete(&mut self, completion: &Detail) {
         self.unfinished = self.unfinished.saturating_sub(1);
         self.event.bytes_in = self.event.bytes_in.saturating_add(completion.bytes_in);
-        if self.is_single && completion.kind == Kind::ReceiveDone {
-            (self.event.peer, self.event.tag) = (completion.peer, completion.tag);
+        if completion.kind == Kind::ReceiveDone {
+            self.source = completion.peer;
+            if self.is_single {
+                (self.event.peer, self.event.tag) = (completion.peer, completion.tag);
+            }
         }
     }
 }
@@ -151,6 +159,7 @@ pub struct Join<'run> {
     requests: Requests<u64>,
     queue: Queue,
     has_lent: bool,
+    keeps_details: bool,
     /// Serves each event in turn.
     details: Vec<Detail>,
     /// Completions beyond the look-ahead, by the number of the event that started them, last first.
@@ -160,7 +169,21 @@ pub struct Join<'run> {
 impl<'run> Join<'run> {
     pub fn new(run: &'run Run, rank: Rank, events: Events<'run>) -> Self {
         let (requests, queue) = Default::default();
-        Self { run, rank, events, requests, queue, has_lent: false, details: Vec::new(), far: None }
+        Self {
+            run,
+            rank,
+            events,
+            requests,
+            queue,
+            has_lent: false,
+            keeps_details: false,
+            details: Vec::new(),
+            far: None,
+        }
+    }
+
+    pub fn with_details(self) -> Self {
+        Self { keeps_details: true, ..self }
     }
 
     #[inline]
@@ -190,6 +213,9 @@ impl<'run> Join<'run> {
         mem::swap(&mut joined.event.details, &mut self.details);
         if !is_read {
             return false;
+        }
+        if self.keeps_details {
+            joined.event.details.clone_from(&self.details);
         }
         let role = role_of(&joined.event, &self.run.manifest().calls);
         joined.take_in(&self.details, role);

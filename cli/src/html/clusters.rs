@@ -3,13 +3,14 @@
 use super::pack::{budget, packed_within, rounded, shown};
 use super::profile::{PARTS, ProfileSum};
 use super::sorted::Sorted;
-use crate::contrast::Contrast;
+use crate::contrast::{CLEAR, Contrast};
 use rankfold_reducer::calls::Site;
 use rankfold_report::model::{WindowFigures, WindowLoad};
 use rankfold_report::rank_set::RankSet;
 use rankfold_report::symbols::Symbols;
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 const RANK_LIST_WIDTH: usize = 36;
@@ -37,7 +38,8 @@ struct ContrastTotals {
 struct WindowClusters {
     start: f64,
     end: f64,
-    balance: f64,
+    /// `None` if no rank computed.
+    balance: Option<f64>,
     alerts: Vec<String>,
     /// Contrast, size, members, representative, spread and the representative's rates.
     clusters: Vec<(usize, u64, String, u32, f64, [f64; PARTS + 5])>,
@@ -69,8 +71,8 @@ impl Clusters {
             }
         }
 
-        let balance = rounded(WindowLoad::of(window).load_balance.unwrap_or(1.0));
-        if self.windows.get(column).is_none_or(|worst| balance < worst.balance) {
+        let balance = WindowLoad::of(window).load_balance.map(rounded);
+        if self.windows.get(column).is_none_or(|worst| by_balance(balance, worst.balance).is_lt()) {
             self.windows.truncate(column);
             self.windows.push(WindowClusters::of(sorted, balance));
         }
@@ -81,6 +83,7 @@ impl Clusters {
         #[serde(rename_all = "camelCase")]
         struct Part<'a> {
             contrasts: &'a [Value],
+            clear_share: f32,
             columns_per_window: usize,
             windows: Vec<&'a WindowClusters>,
         }
@@ -97,10 +100,15 @@ impl Clusters {
         packed_within(budget::CLUSTERS, self.windows.len(), |most| {
             let columns_per_window = self.windows.len().div_ceil(most).max(1);
             let groups = self.windows.chunks(columns_per_window);
-            let windows = groups.filter_map(|group| group.iter().min_by(|a, b| a.balance.total_cmp(&b.balance)));
-            Part { contrasts: &contrasts, columns_per_window, windows: windows.collect() }
+            let windows = groups.filter_map(|group| group.iter().min_by(|a, b| by_balance(a.balance, b.balance)));
+            Part { contrasts: &contrasts, clear_share: CLEAR, columns_per_window, windows: windows.collect() }
         })
     }
+}
+
+/// A window without computation has no imbalance.
+fn by_balance(one: Option<f64>, other: Option<f64>) -> Ordering {
+    one.unwrap_or(1.0).total_cmp(&other.unwrap_or(1.0))
 }
 
 impl ContrastTotals {
@@ -123,7 +131,7 @@ impl ContrastTotals {
 }
 
 impl WindowClusters {
-    fn of(sorted: &Sorted<'_>, balance: f64) -> Self {
+    fn of(sorted: &Sorted<'_>, balance: Option<f64>) -> Self {
         let WindowFigures { load, clusters, alerts, .. } = WindowFigures::of(sorted.window, []);
         let clusters = clusters.iter().zip(&sorted.window.clusters).zip(&sorted.contrasts);
         let clusters = clusters.map(|((figures, cluster), contrast)| {

@@ -10,16 +10,17 @@ use std::borrow::Cow;
 use std::io::BufWriter;
 
 /// The most bytes that each part may take in the page. The load and the map are bounded by their
-/// numbers of cells, to 2.2 MB together, which makes 9.95 MB in all.
+/// numbers of cells, to 2.2 MB together, which makes 9.8 MB in all and leaves room for the scripts.
 pub mod budget {
     pub const SUMMARY: usize = 1_200_000;
-    pub const CLUSTERS: usize = 1_500_000;
+    pub const CLUSTERS: usize = 1_250_000;
     pub const METRICS: usize = 700_000;
     pub const PEERS: usize = 500_000;
     pub const WAITS: usize = 150_000;
     pub const FLAMES: usize = 400_000;
     pub const BINS: usize = 1_300_000;
     pub const EXCERPTS: usize = 2_000_000;
+    pub const UNFINISHED: usize = 100_000;
 }
 
 const MAX_TEXT_BYTES: usize = 1500;

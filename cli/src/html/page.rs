@@ -2,18 +2,24 @@
 
 use super::pack::shown;
 use rankfold_report::model::{Report, Waiting};
+use rankfold_report::text;
 
 const TEMPLATE: &str = include_str!("page/template.html");
 const STYLE: &str = include_str!("page/style.css");
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 23] = [
+const SCRIPTS: &[&str] = &[
     include_str!("page/data.js"),
     include_str!("page/words.js"),
     include_str!("page/dom.js"),
+    include_str!("page/tooltip.js"),
+    include_str!("page/address.js"),
+    include_str!("page/paper.js"),
     include_str!("page/colours.js"),
+    include_str!("page/fit.js"),
     include_str!("page/table.js"),
     include_str!("page/axis.js"),
     include_str!("page/gestures.js"),
+    include_str!("page/keys.js"),
     include_str!("page/chart.js"),
     include_str!("page/curve.js"),
     include_str!("page/overview.js"),
@@ -23,12 +29,16 @@ const SCRIPTS: [&str; 23] = [
     include_str!("page/lanes.js"),
     include_str!("page/rows.js"),
     include_str!("page/waits.js"),
+    include_str!("page/shares.js"),
+    include_str!("page/items.js"),
+    include_str!("page/rank-filter.js"),
     include_str!("page/timeline.js"),
     include_str!("page/ranks.js"),
     include_str!("page/peers.js"),
     include_str!("page/usage.js"),
     include_str!("page/flames.js"),
     include_str!("page/metrics.js"),
+    include_str!("page/navigation.js"),
     include_str!("page/main.js"),
 ];
 const FINDINGS_WITHOUT_SCRIPTS: usize = 20;
@@ -36,7 +46,13 @@ const FINDINGS_WITHOUT_SCRIPTS: usize = 20;
 pub fn assemble(report: &Report, parts: &[(&str, String)]) -> String {
     let findings = report.findings.iter().take(FINDINGS_WITHOUT_SCRIPTS).map(|finding| &finding.text);
     let last_seen = report.waiting.as_ref().map(Waiting::last_seen);
-    let sentences = [&report.ending.text].into_iter().chain(&last_seen).chain(findings);
+    let crowded = text::crowded(report).map(|sentence| format!("There are {sentence}."));
+    let sentences = [&report.ending.text]
+        .into_iter()
+        .chain(&report.ending.caveats)
+        .chain(&last_seen)
+        .chain(&crowded)
+        .chain(findings);
     let part =
         |(name, text): &(&str, String)| format!("<script type=\"text/plain\" id=\"data-{name}\">{text}</script>\n");
     // Filling all slots in one pass means that no filling is searched for slots.
@@ -46,7 +62,7 @@ pub fn assemble(report: &Report, parts: &[(&str, String)]) -> String {
         (_, "sentences") => sentences.clone().map(|sentence| format!("<p>{}</p>", escaped(sentence))).collect(),
         (_, "style") => STYLE.to_owned(),
         (_, "data") => parts.iter().map(part).collect(),
-        (_, "script") => SCRIPTS.map(without_imports).concat(),
+        (_, "script") => SCRIPTS.iter().copied().map(without_imports).collect(),
         (_, unknown) => unreachable!("the template has no slot {unknown}"),
     };
     TEMPLATE.split("@@").enumerate().map(fill).collect()

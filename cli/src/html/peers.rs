@@ -49,9 +49,12 @@ impl Peers {
         }
     }
 
+    /// Keeps those with most bytes, and of the rest those with most messages.
     fn keep_heaviest(&mut self) {
         self.heaviest.sort_by_key(|(_, peer)| Reverse((peer.bytes, peer.messages)));
-        self.heaviest.truncate(HEAVIEST_PAIRS);
+        let mut rest = self.heaviest.split_off(HEAVIEST_PAIRS.min(self.heaviest.len()));
+        rest.sort_by_key(|(_, peer)| Reverse((peer.messages, peer.bytes)));
+        self.heaviest.extend(rest.into_iter().take(HEAVIEST_PAIRS));
     }
 
     pub fn pack(mut self) -> String {
@@ -65,6 +68,7 @@ impl Peers {
                 "ranksPerCell": 1_u64 << self.shift,
                 "cells": cells,
                 "pairs": self.pairs,
+                "listed": HEAVIEST_PAIRS,
                 "heaviest": heaviest.collect::<Vec<_>>(),
             })
         })

@@ -1,11 +1,12 @@
-//! How ranks spent their time, in the six parts that the page has colours for.
+//! How ranks spent their time, in the seven parts that the page has colours for.
 
 use super::pack::rounded;
 use rankfold_reducer::calls::Activity;
 use rankfold_reducer::decided::RankProfile;
+use rankfold_reducer::window::TimeSplit;
 
-/// Computation, point-to-point, collectives, one-sided calls, I/O and the rest of MPI.
-pub const PARTS: usize = 6;
+/// Computation, point-to-point, collectives, one-sided calls, the rest of MPI, MPI-IO and file I/O outside MPI.
+pub const PARTS: usize = 7;
 pub const COMPUTATION: usize = 0;
 
 pub fn part_of(activity: Activity) -> usize {
@@ -13,9 +14,17 @@ pub fn part_of(activity: Activity) -> usize {
         Activity::PointToPoint => 1,
         Activity::Collective => 2,
         Activity::OneSided => 3,
-        Activity::MpiIo | Activity::FileIo => 4,
-        Activity::OtherMpi => 5,
+        Activity::OtherMpi => 4,
+        Activity::MpiIo => 5,
+        Activity::FileIo => 6,
     }
+}
+
+pub fn seconds_by_part(time: &TimeSplit) -> [f64; PARTS] {
+    let mut parts = [0.0; PARTS];
+    parts[COMPUTATION] = time.compute().seconds();
+    Activity::ALL.into_iter().for_each(|activity| parts[part_of(activity)] += time.of(activity).seconds());
+    parts
 }
 
 /// The profile of many ranks and windows, added up.
@@ -30,9 +39,8 @@ impl ProfileSum {
     pub fn add(&mut self, profile: &RankProfile, ranks: u64) {
         let ranks = ranks as f64;
         self.wall_seconds += ranks * profile.time.wall.seconds();
-        self.amounts[COMPUTATION] += ranks * profile.time.compute().seconds();
-        for activity in Activity::ALL {
-            self.amounts[part_of(activity)] += ranks * profile.time.of(activity).seconds();
+        for (amount, seconds) in self.amounts.iter_mut().zip(seconds_by_part(&profile.time)) {
+            *amount += ranks * seconds;
         }
         let counts = [profile.calls, profile.sent, profile.received, profile.read, profile.written];
         for (amount, count) in self.amounts[PARTS..].iter_mut().zip(counts) {

@@ -1,8 +1,12 @@
 //! The report model as the page gets it: long lists keep their costliest rows, and ranks are binned.
 
 use super::pack::{budget, packed_within, rounded, shown, shown_name};
+use super::rank_times::RankTimes;
+use super::sentences;
+use super::stand_ins::StandIns;
 use rankfold_reducer::usage::Figure;
-use rankfold_report::model::{CallFigures, CallPath, RankFigures, Report, Waiting};
+use rankfold_report::model::{Alert, CallFigures, CallPath, RankFigures, Report, UnfinishedCall};
+use rankfold_report::rank_set::RankSet;
 use rankfold_report::text::{self, shell_quoted};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,30 +16,40 @@ use std::collections::BTreeMap;
 const MAX_ROWS: usize = 3000;
 const MAX_RANK_BARS: usize = 1024;
 
-pub fn pack(report: &Report, end_seconds: f64) -> String {
+pub fn pack(report: &Report, times: &RankTimes, stand_ins: &StandIns<'_>, end_seconds: f64) -> String {
     let job = &report.job;
     let with_share = |call: Named<'_, CallFigures>| {
         let share = report.share_of_job(call.figures.seconds).filter(|_| !call.figures.outside_wall);
         let mut row = json!(call);
         row["share"] = json!(share);
+        row["nested_seconds"] = json!(report.nested_seconds(&call.name));
+        row["unfinished"] = json!(report.unfinished_count(&call.name));
         row
     };
     let calls: Vec<_> = by_cost(&report.calls, |call| call.seconds).into_iter().map(with_share).collect();
     let files = by_cost(&report.files, |file| file.total.seconds);
+    let file_systems = report.file_systems.as_ref().map(|all| by_cost(all, |system| system.files.total.seconds));
+    let unfinished: Vec<_> = report.unfinished.iter().map(unfinished_row).collect();
+    let alerts: Vec<_> = report.alerts.iter().map(alert_row).collect();
     let regions = by_cost(&report.regions, |region| region.seconds);
-    let findings: Vec<_> =
-        report.findings.iter().map(|it| Named { name: report.title_of(it).into(), figures: it }).collect();
+    let finding_row = |(position, finding)| {
+        let mut row = json!(Named { name: report.title_of(finding).into(), figures: finding });
+        row["maySaveMore"] = json!(finding.may_save_more);
+        row["standIns"] = json!(stand_ins.of(position));
+        row
+    };
+    let findings: Vec<_> = report.findings.iter().enumerate().map(finding_row).collect();
+    let last_stuck = report.stalls.iter().map(|stall| stall.since_seconds).reduce(f64::max);
     let command: Vec<_> = job.command.iter().map(|word| shell_quoted(word)).collect();
     let ranks_per_bar = report.per_rank.len().div_ceil(MAX_RANK_BARS).max(1);
-    let bars: Vec<_> = report.per_rank.chunks(ranks_per_bar).map(|ranks| rank_bar(ranks, &job.nodes)).collect();
+    let bars: Vec<_> = report.per_rank.chunks(ranks_per_bar).map(|ranks| times.bar(ranks, &job.nodes)).collect();
+    let groups: Vec<_> = report.groups.iter().map(|group| times.group_row(group)).collect();
     let mut measured: Vec<_> = report.per_rank.iter().filter(|rank| !rank.kernel.0.is_empty()).collect();
     measured.sort_by(|a, b| b.compute_seconds.unwrap_or(0.0).total_cmp(&a.compute_seconds.unwrap_or(0.0)));
     let kernel: Vec<_> = measured.iter().take(MAX_RANK_BARS).map(|rank| kernel_row(rank)).collect();
     let functions = report.functions.as_deref().unwrap_or_default();
     let call_paths = report.call_paths.as_deref().unwrap_or_default();
     let path_rows: Vec<_> = call_paths.iter().take(MAX_ROWS).map(path_row).collect();
-    let sampling = text::sampling(report).map(|sentence| format!("There are {sentence}."));
-    let sampling: Vec<_> = sampling.into_iter().chain(text::sampling_caveats(report)).collect();
     let stacks = text::stack_lines(report);
 
     packed_within(budget::SUMMARY, MAX_ROWS, |rows| {
@@ -54,31 +68,31 @@ pub fn pack(report: &Report, end_seconds: f64) -> String {
             "version": job.rankfold_version,
             "settings": job.settings,
             "ending": report.ending,
-            "lastSeen": report.waiting.as_ref().map(Waiting::last_seen),
+            "sentences": sentences::of(report, rows),
+            "stalledSince": last_stuck.filter(|_| report.is_stalled()),
             "efficiency": report.efficiency,
+            "notableThreads": report.efficiency.notable_threads(),
             "nodeBalance": report.node_balance,
             "imbalance": { "seconds": report.imbalance.seconds.over_ranks, "share": report.imbalance.share.over_ranks },
-            "trace": report.trace,
+            "traced": [report.trace.from_seconds, report.trace.to_seconds],
             "cost": report.cost,
             "clockError": report.clock_error_seconds,
             "ranksPerBar": ranks_per_bar,
             "bars": bars,
             "findings": first(&findings, rows),
-            "groups": first(&report.groups, rows),
+            "groups": first(&groups, rows),
             "kernel": { "rows": kernel[..kernel.len().min(rows)], "total": measured.len() },
             "calls": first(&calls, rows),
-            "sites": first(&report.sites, rows),
+            "sites": first(&report.site_rows, rows),
+            "unfinished": first(&unfinished, rows),
             "functions": first(functions, rows),
             "callPaths": { "rows": path_rows[..path_rows.len().min(rows)], "total": call_paths.len() },
-            "sampling": sampling,
             "stacks": first(&stacks, rows),
             "files": first(&files, rows),
+            "fileSystems": first(file_systems.as_deref().unwrap_or_default(), rows),
             "regions": first(&regions, rows),
             "metrics": first(&metric_rows(report), rows),
-            "alerts": first(&report.alerts, rows),
-            "faults": first(&report.faults, rows),
-            "damage": first(&report.damage, rows),
-            "symbolNotes": first(&report.symbol_notes, rows),
+            "alerts": first(&alerts, rows),
             "nestedRuns": first(&report.nested_runs, rows),
         });
         make_showable(&mut part);
@@ -99,7 +113,7 @@ fn by_cost<T>(items: &BTreeMap<String, T>, seconds: fn(&T) -> f64) -> Vec<Named<
     rows
 }
 
-fn first<T: Serialize>(items: &[T], rows: usize) -> Value {
+pub fn first<T: Serialize>(items: &[T], rows: usize) -> Value {
     json!({ "rows": items[..items.len().min(rows)], "total": items.len() })
 }
 
@@ -113,22 +127,24 @@ fn metric_rows(report: &Report) -> Vec<Value> {
     whole.chain(grouped).collect()
 }
 
-/// The mean times of some neighbouring ranks, and the extremes of their computation.
-fn rank_bar(ranks: &[RankFigures], nodes: &[String]) -> Option<Value> {
-    let known: Vec<_> = ranks.iter().filter_map(|rank| Some((rank.compute_seconds?, rank))).collect();
-    let (most, busiest) = known.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let mean = |of: fn(&RankFigures) -> Option<f64>| {
-        rounded(known.iter().filter_map(|(_, rank)| of(rank)).sum::<f64>() / known.len() as f64)
-    };
-    Some(json!({
-        "compute": mean(|rank| rank.compute_seconds),
-        "mpi": mean(|rank| rank.mpi_seconds),
-        "io": mean(|rank| rank.io_seconds),
-        "least": rounded(known.iter().map(|(compute, _)| *compute).fold(f64::INFINITY, f64::min)),
-        "most": rounded(*most),
-        "busiest": busiest.rank,
-        "node": busiest.node.and_then(|node| nodes.get(node as usize)),
-    }))
+fn alert_row(alert: &Alert) -> Value {
+    let (start, end) = alert.extent();
+    json!({ "text": alert.text, "times": alert.windows, "start": start, "end": end, "held": alert.held_seconds })
+}
+
+fn unfinished_row(call: &UnfinishedCall) -> Value {
+    let mut peers: Vec<_> = call.waits_for.iter().map(|(_, peer)| *peer).collect();
+    peers.sort_unstable();
+    peers.dedup();
+    json!({
+        "call": call.call,
+        "site": call.location.label,
+        "ranks": call.ranks,
+        "threads": call.count,
+        "since": call.since_seconds,
+        "seconds": call.seconds,
+        "peers": RankSet::from_iter(peers),
+    })
 }
 
 fn path_row(path: &CallPath) -> Value {

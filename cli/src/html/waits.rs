@@ -23,6 +23,9 @@ pub fn pack(report: &Report) -> String {
     let sentences: Vec<_> = sentences.into_iter().chain(text::roles(report)).chain(waits.caveats.clone()).collect();
     let mut calls = waits.longest_calls.clone();
     calls.sort_by(|a, b| b.cmp(a));
+    let mut pairs: Vec<_> =
+        waits.waited_for.iter().map(|pair| (pair.rank, pair.partner, rounded(pair.seconds))).collect();
+    pairs.sort_by(|a, b| b.2.total_cmp(&a.2));
     let micros = |nanos: i64| (nanos / 100) as f64 / 10.0;
 
     packed_within(budget::WAITS, MOST_ITEMS, |most| {
@@ -38,6 +41,7 @@ pub fn pack(report: &Report) -> String {
             "ranks": { "rows": rank_rows, "total": ranks.len() },
             "ranksPerCell": 1_u64 << shift,
             "cells": cells.into_iter().map(|((rank, partner), seconds)| (rank, partner, rounded(seconds))).collect::<Vec<_>>(),
+            "pairs": { "rows": pairs[..pairs.len().min(MOST_ROWS)], "total": pairs.len() },
             "calls": call_rows.collect::<Vec<_>>(),
             "path": waits.critical_path.as_ref().map(|path| critical_path(path, most)),
         })

@@ -15,6 +15,9 @@ pub struct Finding {
     pub site: Option<String>,
     /// Of the job's wall time. An upper estimate.
     pub recoverable_seconds: f64,
+    /// Whether the windows show only part of the loss, so that `recoverable_seconds` is no upper estimate after all.
+    #[serde(skip)]
+    pub may_save_more: bool,
     /// The whole finding in plain sentences.
     pub text: String,
     /// The function that holds `site`.

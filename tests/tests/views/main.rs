@@ -1,10 +1,16 @@
-//! The HTML report in a real browser, and `rankfold top` in a real terminal.
+//! The HTML report in Chromium and Firefox, and `rankfold top` in a real terminal.
 
+mod address;
+mod figures;
 mod flames;
 mod following;
 mod html_jobs;
 mod html_simulated;
+mod keyboard;
+mod layout;
 mod page;
+mod runs;
+mod timeline;
 mod top;
 mod waits;
 

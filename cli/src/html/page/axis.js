@@ -1,5 +1,6 @@
 // The part of a range of times or ranks that is in view. Charts that share an axis zoom together.
 
+import { remembered } from "./address.js";
 import { clamp } from "./data.js";
 import { moment } from "./words.js";
 
@@ -7,8 +8,9 @@ export class Axis {
   /**
    * @param {"time" | "rank"} kind Rank `r` covers the values from `r` to `r + 1`.
    * @param {number} limit
+   * @param {string} key Under which the address holds the part in view, as in `2..3.5`.
    */
-  constructor(kind, limit) {
+  constructor(kind, limit, key) {
     this.kind = kind;
     this.finest = kind === "rank" ? 1 : Math.max(2e-7, limit * 1e-12);
     this.limit = Math.max(limit, this.finest);
@@ -16,6 +18,16 @@ export class Axis {
     this.end = this.limit;
     /** @type {(() => void)[]} */
     this.listeners = [];
+    const note = remembered(key, (text) => {
+      const ends = text.split("..").map(parseFloat);
+      if (ends.length === 2 && ends.every(Number.isFinite) && ends[0] < ends[1]) this.show(ends[0], ends[1]);
+      else this.reset();
+    });
+    this.listeners.push(() => {
+      // Enough for a hundredth of a pixel.
+      const decimals = clamp(Math.ceil(5 - Math.log10(this.length)), 0, 15);
+      note(this.isWhole ? "" : [this.start, this.end].map((end) => Number(end.toFixed(decimals))).join(".."));
+    });
   }
 
   get length() {
@@ -23,7 +35,7 @@ export class Axis {
   }
 
   get isWhole() {
-    return this.length >= this.limit;
+    return this.length >= this.limit * (1 - 1e-12);
   }
 
   /**
@@ -42,12 +54,21 @@ export class Axis {
    * @param {number} fixed The value that stays in place.
    */
   zoom(factor, fixed = this.start + this.length / 2) {
-    this.show(fixed - (fixed - this.start) * factor, fixed + (this.end - fixed) * factor);
+    const scale = Math.max(factor, this.finest / this.length);
+    this.show(fixed - (fixed - this.start) * scale, fixed + (this.end - fixed) * scale);
   }
 
   /** @param {number} share Of what is in view. */
   pan(share) {
     this.show(this.start + share * this.length, this.end + share * this.length);
+  }
+
+  /**
+   * Pans to a value that is out of view.
+   * @param {number} value
+   */
+  reveal(value) {
+    if (value < this.start || value > this.end) this.show(value - this.length / 2, value + this.length / 2);
   }
 
   reset() {

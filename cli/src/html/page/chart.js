@@ -5,6 +5,12 @@ import { colour, withTheme } from "./colours.js";
 import { clamp } from "./data.js";
 import { element } from "./dom.js";
 import { attachGestures } from "./gestures.js";
+import { ChartKeys } from "./keys.js";
+import { isOnPaper, withPaper } from "./paper.js";
+import { hideTooltip } from "./tooltip.js";
+
+/** @typedef {import("./keys.js").Cursor} Cursor */
+/** @typedef {import("./tooltip.js").Lines} Lines */
 
 /**
  * @typedef {object} Plan
@@ -13,8 +19,12 @@ import { attachGestures } from "./gestures.js";
  * @property {import("./axis.js").Axis} [y] Runs downwards.
  * @property {(chart: Chart) => number} height Asked before each drawing, once the width is known.
  * @property {(chart: Chart) => void} draw In the plot's coordinates, and clipped to it.
- * @property {(chart: Chart, point: import("./gestures.js").Point) => (string | false | null)[] | null} describe
+ * @property {(chart: Chart, point: import("./gestures.js").Point) => Lines | null} describe
  * @property {(chart: Chart, point: import("./gestures.js").Point) => void} [pick]
+ * @property {(chart: Chart, cursor: Cursor, across: number, down: number) => Cursor} step Moves the keys' cursor by
+ *   one thing that can be read. With no direction it only puts the cursor on what is there.
+ * @property {(chart: Chart, cursor: Cursor) => {y?: number, lines: Lines}} [read] For things smaller than a pixel,
+ *   which `describe` cannot tell apart.
  */
 
 const MARGIN = { left: 66, right: 6, top: 8, bottom: 22 };
@@ -34,11 +44,13 @@ export class Chart {
    */
   constructor(host, plan) {
     this.plan = plan;
-    this.canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel: plan.label });
+    this.canvas = element("canvas", { tabIndex: 0, role: "application", ariaLabel: plan.label });
     this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     host.append(element("div", { className: "chart" }, this.canvas));
     attachGestures(this);
-    for (const axis of [plan.x, plan.y]) axis?.listeners.push(() => this.redraw());
+    this.keys = new ChartKeys(this);
+    for (const axis of [plan.x, plan.y]) axis?.listeners.push(hideTooltip, () => this.redraw());
+    withPaper(() => this.#draw());
     new ResizeObserver(() => this.#plotWidth() !== this.width && this.redraw()).observe(host);
     withTheme(() => this.redraw());
   }
@@ -110,6 +122,7 @@ export class Chart {
     requestAnimationFrame(() => {
       this.#isDue = false;
       this.#draw();
+      this.keys.showCursor();
     });
   }
 
@@ -123,9 +136,10 @@ export class Chart {
     this.height = Math.max(1, Math.round(plan.height(this)));
     const fullHeight = this.height + MARGIN.top + MARGIN.bottom;
     canvas.style.height = `${fullHeight}px`;
-    canvas.width = Math.round((this.width + MARGIN.left + MARGIN.right) * devicePixelRatio);
-    canvas.height = Math.round(fullHeight * devicePixelRatio);
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    const density = isOnPaper() ? 2 : devicePixelRatio;
+    canvas.width = Math.round((this.width + MARGIN.left + MARGIN.right) * density);
+    canvas.height = Math.round(fullHeight * density);
+    pen.scale(density, density);
     pen.translate(this.left, this.top);
     pen.font = "11px system-ui, sans-serif";
     pen.textBaseline = "middle";

@@ -1,8 +1,9 @@
 // What sets the clusters apart: over the whole run, and in the window that is selected.
 
+import { goToSection, remembered } from "./address.js";
 import { PARTS, contrastKey, partKeys, splitBar, traitOrder, withTheme } from "./colours.js";
-import { partitionPoint, sum } from "./data.js";
-import { byId, controlById, fill } from "./dom.js";
+import { clamp, partitionPoint, sum } from "./data.js";
+import { byId, fill, setEnabled } from "./dom.js";
 import { linesColumn, numberColumn, optional, showTable, textColumn, whole } from "./table.js";
 import { bytes, count, counted, figure, percent, period, sentences } from "./words.js";
 
@@ -24,8 +25,9 @@ const AMOUNTS = [
  * The two main differences, as in "Computation 90% against 60%".
  * @param {number[]} rates
  * @param {number[]} typical
+ * @param {number} clearShare
  */
-function differences(rates, typical) {
+function differences(rates, typical, clearShare) {
   const shares = PARTS.map(({ name }, at) => ({ name, at, format: percent, size: Math.abs(rates[at] - typical[at]) }));
   const amounts = AMOUNTS.map(({ name, format }, amount) => {
     const at = PARTS.length + amount;
@@ -33,8 +35,7 @@ function differences(rates, typical) {
     return { name, at, format, size: doublings < 0.5 ? 0 : Math.min(0.3, doublings / 10) };
   });
   // A clear difference in work comes first: the others mostly follow from it.
-  for (const share of shares)
-    if (share.size > 0.05 && ["computation", "io"].includes(PARTS[share.at].colour)) share.size++;
+  for (const share of shares) if (share.size > clearShare && (share.at === 0 || PARTS[share.at].isIo)) share.size++;
   const largest = [...shares, ...amounts].filter(({ size }) => size >= 0.015).sort((a, b) => b.size - a.size);
   /** @type {(difference: (typeof largest)[0]) => string} */
   const words = ({ name, at, format }) => `${name} ${format(rates[at])} against ${format(typical[at])}`;
@@ -43,11 +44,13 @@ function differences(rates, typical) {
 
 /**
  * @template Row
- * @param {(row: Row) => number[]} rates
+ * @param {(row: Row) => number[] | null} rates
  * @returns {import("./table.js").TableColumn<Row>}
  */
 export function splitColumn(rates) {
-  return { title: "Time", value: (row) => rates(row)[0], show: (row) => splitBar(rates(row)), className: "" };
+  /** @type {(shares: number[] | null) => Node | string} */
+  const bar = (shares) => (shares ? splitBar(shares) : "–");
+  return { title: "Time", value: (row) => rates(row)?.[0] ?? null, show: (row) => bar(rates(row)), className: "" };
 }
 
 /** @param {import("./data.js").Clusters} clusters */
@@ -67,7 +70,9 @@ export function showContrasts(clusters) {
       numberColumn("Of all time", (row) => row.totals.rankSeconds / all, percent),
       textColumn("Most often ranks", (row) => row.totals.ranks),
       splitColumn((row) => row.totals.rates),
-      linesColumn("Against the typical cluster", ({ totals }) => differences(totals.rates, totals.typicalRates)),
+      linesColumn("Against the typical cluster", ({ totals }) =>
+        differences(totals.rates, totals.typicalRates, clusters.clearShare),
+      ),
       optional(linesColumn("Computes longest", ({ totals }) => stretchEnds(totals.stretch))),
     ]),
   );
@@ -91,21 +96,27 @@ export class SelectedWindow {
    * @param {import("./data.js").Data} data
    * @param {import("./axis.js").Axis} time
    */
-  constructor({ clusters, load }, time) {
+  constructor({ clusters, load, summary }, time) {
+    this.stalledSince = summary.stalledSince ?? Infinity;
     this.clusters = clusters;
     byId("previous-window").onclick = () => this.select(this.position - 1);
     byId("next-window").onclick = () => this.select(this.position + 1);
     byId("window-events").onclick = () => {
       time.show(this.window.start, this.window.end);
-      byId("timeline").scrollIntoView();
+      goToSection("timeline");
     };
     const among = clusters.columnsPerWindow * load.windowsPerColumn;
     this.note = sentences(
       "Click a chart to choose another window. Members of a cluster differ by at most its spread in any feature.",
       among > 1 && `Of every ${among} windows, this page holds the least balanced.`,
     );
-    this.selectWorst(0, Infinity);
-    withTheme(() => this.select(this.position));
+    this.atFirst = this.#worstBetween(0, Infinity);
+    this.noteInAddress = remembered("window", (text) => {
+      const start = parseFloat(text);
+      this.position = Number.isFinite(start) ? this.#nearest(start) : this.atFirst;
+      this.#show();
+    });
+    withTheme(() => this.#show());
   }
 
   get window() {
@@ -114,38 +125,52 @@ export class SelectedWindow {
 
   /**
    * Selects the window between two times that loses most to imbalance.
-   * @param {number} from
-   * @param {number} to
+   * @type {(from: number, to: number) => void}
    */
   selectWorst(from, to) {
-    const { windows } = this.clusters;
-    const losses = windows.map(({ start, end, balance }) =>
-      end > from && start < to ? (end - start) * (1 - balance) : -1,
-    );
-    const worst = Math.max(...losses);
-    if (worst >= 0) this.select(losses.indexOf(worst));
-    else this.selectAt(from);
+    this.select(this.#worstBetween(from, to));
   }
 
   /** @param {number} time */
   selectAt(time) {
+    this.select(this.#nearest(time));
+  }
+
+  /** @param {number} position */
+  select(position) {
+    this.position = clamp(position, 0, this.clusters.windows.length - 1);
+    this.noteInAddress(this.position === this.atFirst ? "" : String(this.window.start));
+    this.#show();
+  }
+
+  /** @type {(from: number, to: number) => number} */
+  #worstBetween(from, to) {
+    const { windows } = this.clusters;
+    const losses = windows.map(({ start, end, balance }) =>
+      end > from && start < to ? (end - start) * (1 - (balance ?? 1)) : -1,
+    );
+    const worst = Math.max(...losses);
+    return worst >= 0 ? losses.indexOf(worst) : this.#nearest(from);
+  }
+
+  /** @param {number} time */
+  #nearest(time) {
     const { windows } = this.clusters;
     const next = Math.min(
       partitionPoint(windows, (window) => window.end <= time),
       windows.length - 1,
     );
     const isNearerToLast = next > 0 && time - windows[next - 1].end < windows[next].start - time;
-    this.select(isNearerToLast ? next - 1 : next);
+    return isNearerToLast ? next - 1 : next;
   }
 
-  /** @param {number} position */
-  select(position) {
-    this.position = position;
+  #show() {
     const { contrasts, windows } = this.clusters;
     const { clusters, balance, alerts } = this.window;
-    controlById("previous-window").disabled = position === 0;
-    controlById("next-window").disabled = position === windows.length - 1;
-    const title = `${counted(clusters.length, "cluster")}, load balance ${percent(balance)}`;
+    setEnabled("previous-window", this.position > 0);
+    setEnabled("next-window", this.position < windows.length - 1);
+    const load = balance === null ? "no rank computes" : `load balance ${percent(balance)}`;
+    const title = `${counted(clusters.length, "cluster")}, ${this.window.start >= this.stalledSince ? "stalled" : load}`;
     fill("window-title", `The window from ${period(this.window)}: ${title}`);
     fill("window-note", sentences(...alerts.map((alert) => `Fired: ${alert}.`), this.note));
     /** @type {(cluster: Cluster) => number[]} */

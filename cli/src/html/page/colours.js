@@ -1,18 +1,23 @@
 // The style sheet's colours for use on a canvas, and the switch between light and dark.
 
 import { element, keyed } from "./dom.js";
+import { isOnPaper, withPaper } from "./paper.js";
 import { percent } from "./words.js";
 
 /** @typedef {number[]} Rgb */
 
-/** The parts of a rank's time, in the order of the data. */
+/**
+ * The parts of a rank's time, in the order of the data. Writing on a light one is black in both themes.
+ * @type {{name: string, colour: string, isIo?: boolean, isLight?: boolean}[]}
+ */
 export const PARTS = [
   { name: "Computation", colour: "computation" },
-  { name: "Point-to-point", colour: "point-to-point" },
+  { name: "Point-to-point", colour: "point-to-point", isLight: true },
   { name: "Collectives", colour: "collective" },
   { name: "One-sided", colour: "one-sided" },
-  { name: "I/O", colour: "io" },
   { name: "Other MPI", colour: "other-mpi" },
+  { name: "MPI-IO", colour: "mpi-io", isIo: true, isLight: true },
+  { name: "POSIX I/O", colour: "io", isIo: true },
 ];
 
 /** @type {Record<string, string>} */
@@ -88,18 +93,23 @@ export function withTheme(paint) {
 }
 
 /**
- * The page follows the system until the button is pressed.
+ * The page follows the system until the button is pressed. Paper is always light.
  * @param {HTMLElement} button
  */
 export function followTheme(button) {
   const { dataset } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
-  /** @param {boolean} dark */
-  const choose = (dark) => {
-    dataset.theme = dark ? "dark" : "light";
+  /** @type {boolean | null} */
+  let chosen = null;
+  const refresh = () => {
+    dataset.theme = (chosen ?? system.matches) && !isOnPaper() ? "dark" : "light";
     themeListeners.forEach((paint) => paint());
   };
-  choose(system.matches);
-  system.onchange = () => choose(system.matches);
-  button.onclick = () => choose(dataset.theme !== "dark");
+  refresh();
+  withPaper(refresh);
+  system.onchange = refresh;
+  button.onclick = () => {
+    chosen = dataset.theme !== "dark";
+    refresh();
+  };
 }

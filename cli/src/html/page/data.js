@@ -10,15 +10,17 @@
 
 /**
  * @typedef {{name: string, kind: string, text: string, start_seconds: number, end_seconds: number,
+ *   ranks: string, standIns: string, maySaveMore: boolean,
  *   recoverable_seconds: number, advice: string | null, growth: {bytes_per_second: number} | null}} Finding
  * @typedef {{rank: number, compute: Figure, cpu: Figure, runqueue: Figure, blocked: Figure, threads: Figure,
  *   throttled: Figure, faults: Figure, peakRss: Figure, cpus: string | null}} KernelRow
  * @typedef {{count: number, seconds: number, bytes_sent: number, bytes_received: number, bytes_read: number,
  *   bytes_written: number}} CallFigures
+ * @typedef {{unfinished: number, nested_seconds: number} & CallFigures} CallRow
  * @typedef {{from: number, to: number, count: number}} Bucket
  * @typedef {{call: string, site: string, function: string | null, file: string | null, module: string | null,
  *   ranks: string, max_rank_seconds: number, max_rank: number, compute_before_seconds: number,
- *   waiting_seconds: Figure, transfer_seconds: Figure, durations_ns: Bucket[], sizes: Bucket[]} & CallFigures} Site
+ *   waiting_seconds: Figure, transfer_seconds: Figure, durations_ns: Bucket[], sizes: Bucket[]} & CallRow} Site
  * @typedef {{bytes_read: number, bytes_written: number, reads: number, writes: number, other_operations: number,
  *   seconds: number, sequential_share: Figure, sizes: Bucket[]}} Layer
  * @typedef {{name: string, ranks: string, direct: Layer | null, mpi_io: Layer | null,
@@ -27,13 +29,20 @@
  *   max_rank_seconds: number, self_samples: number}} FunctionFigures
  * @typedef {{name: string, count: number, seconds: number, ranks: string, max_rank_seconds: number,
  *   max_rank: number}} Region
- * @typedef {{ranks: string, size: number, compute_share: number, point_to_point_share: number,
- *   collective_share: number, other_mpi_share: number, io_share: number, calls: number, bytes_sent: number,
+ * @typedef {{ranks: string, size: number, compute_share: number, shares: number[] | null,
+ *   calls: number, bytes_sent: number,
  *   bytes_received: number, bytes_read: number, bytes_written: number}} Group
  * @typedef {"computation" | "mpi" | "kernel_computation" | "kernel_mpi"} SplitName
  * @typedef {Record<"mean" | "max" | "min" | "stddev" | "load_balance", Record<SplitName, Figure>>} Statistics
- * @typedef {{compute: number, mpi: number, io: number, least: number, most: number, busiest: number,
+ * @typedef {{wall: number, parts: number[], least: number, most: number, busiest: number,
  *   node: string | null}} RankBar
+ */
+
+/**
+ * The text report's own words.
+ * @typedef {Record<"owner" | "lastSeen" | "crowded" | "crowding" | "tracedStretch" | "cost", string | null> &
+ *   {notes: List<string>, noFindings: string, sampling: string[], trace: string, headings: Record<"groups" |
+ *   "functions" | "callPaths" | "calls" | "sites" | "files" | "fileSystems" | "regions", string>}} Sentences
  */
 
 /**
@@ -52,12 +61,14 @@
  * @property {string} version
  * @property {Record<string, string>} settings
  * @property {{text: string, caveats: string[]}} ending
- * @property {string | null} lastSeen Whether the job could go on, if some ranks had waited for long.
+ * @property {Sentences} sentences
+ * @property {Figure} notableThreads Their efficiency, unless they lose nothing.
+ * @property {Figure} stalledSince From when no rank could go on.
  * @property {Record<"load_balance" | "load_balance_windowed" | "communication" | "parallel" | "threads" |
  *   "serialisation" | "transfer", Figure>} efficiency
  * @property {{between_nodes: number, within_nodes: number, busiest_node: string} | null} nodeBalance
  * @property {{seconds: Statistics, share: Statistics}} imbalance
- * @property {{events_seen: number, events_kept: number, events_lost: number, bytes: number, missing: string}} trace
+ * @property {[from: Figure, to: Figure]} traced The stretch of time that events were kept for.
  * @property {{share: Figure, start_up_seconds: number, background_seconds: number, peak_memory_bytes: number}} cost
  * @property {number} clockError
  * @property {number} ranksPerBar
@@ -65,19 +76,18 @@
  * @property {List<Finding>} findings
  * @property {List<KernelRow>} kernel
  * @property {List<Group>} groups
- * @property {List<{name: string, share: Figure} & CallFigures>} calls
+ * @property {List<{name: string, share: Figure} & CallRow>} calls
  * @property {List<Site>} sites
  * @property {List<FunctionFigures>} functions
  * @property {List<{call: string, seconds: number, samples: number, callers: string}>} callPaths
- * @property {string[]} sampling What the samples are, and what they lack.
  * @property {List<string>} stacks The lines of the stuck ranks' tree.
  * @property {List<FileFigures>} files
+ * @property {List<{type: string} & FileFigures>} fileSystems
+ * @property {List<{call: string, site: string, ranks: string, threads: number, since: number, seconds: number,
+ *   peers: string}>} unfinished
  * @property {List<Region>} regions
  * @property {List<{name: string, group: string, value: Figure}>} metrics
- * @property {List<{text: string, windows: number, start_seconds: number, end_seconds: number}>} alerts
- * @property {List<{ranks: string, text: string}>} faults
- * @property {List<string>} damage
- * @property {List<string>} symbolNotes
+ * @property {List<{text: string, times: number, start: number, end: number, held: Figure}>} alerts
  * @property {List<string>} nestedRuns
  */
 
@@ -85,7 +95,7 @@
  * Times are sums over the column's windows. `busiest` is of the least balanced one.
  * @typedef {{start: number, end: number, wall: number, meanCompute: number, maxCompute: number, meanMpi: number,
  *   meanIo: number, meanWaiting: Figure, meanTransfer: Figure, withoutTransfer: Figure, lowestBalance: Figure,
- *   busiest: number, alerted: boolean}} Column
+ *   busiest: number, alerted: boolean, held: [alert: number, seconds: number][]}} Column
  * @typedef {{windowsPerColumn: number, columns: Column[]}} Load
  */
 
@@ -96,14 +106,14 @@
  */
 
 /**
- * Rates are the six shares of time, then calls and bytes sent, received, read and written in a second.
+ * Rates are the seven shares of time, then calls and bytes sent, received, read and written in a second.
  * @typedef {{rankSeconds: number, ranks: string, rates: number[], typicalRates: number[],
  *   stretch: [string, string] | null}} ContrastTotals
  * @typedef {{name: string, trait: string | null, strength: number, totals: ContrastTotals | null}} Contrast
  * @typedef {[contrast: number, size: number, members: string, representative: number, spread: number,
  *   rates: number[]]} Cluster
- * @typedef {{start: number, end: number, balance: number, alerts: string[], clusters: Cluster[]}} WindowClusters
- * @typedef {{contrasts: Contrast[], columnsPerWindow: number, windows: WindowClusters[]}} Clusters
+ * @typedef {{start: number, end: number, balance: Figure, alerts: string[], clusters: Cluster[]}} WindowClusters
+ * @typedef {{contrasts: Contrast[], clearShare: number, columnsPerWindow: number, windows: WindowClusters[]}} Clusters
  */
 
 /**
@@ -111,7 +121,7 @@
  * @typedef {{name: string, lines: {name: string, points: number[][]}[], highest: string[]}} Metric
  * @typedef {{columnsPerPoint: number, metrics: Metric[]}} Metrics
  * @typedef {[from: number, to: number, messages: number, bytes: number]} Traffic
- * @typedef {{ranksPerCell: number, cells: Traffic[], pairs: number, heaviest: Traffic[]}} Peers
+ * @typedef {{ranksPerCell: number, cells: Traffic[], pairs: number, listed: number, heaviest: Traffic[]}} Peers
  */
 
 /**
@@ -119,9 +129,16 @@
  * @typedef {{binSeconds: number, ranksLeftOut: number, lanes: PackedLane[]}} Bins
  * @typedef {{kind: "Call" | "FailedPolls" | "Nested", name: string, part: number, site: string, file: string | null}
  *   | {kind: "Region", name: string, depth: number}} Label
- * @typedef {{start: number, end: number, peer: Figure[]} & Record<"lane" | "label" | "skip" | "computation" |
+ * @typedef {{start: number, end: number} & Record<"lane" | "label" | "partners" | "skip" | "computation" |
  *   "duration" | "bytesOut" | "bytesIn" | "repeat", number[]>} PackedExcerpt
- * @typedef {{labels: Label[], excerpts: PackedExcerpt[]}} Excerpts
+ * @typedef {{labels: Label[], partners: string[], excerpts: PackedExcerpt[]}} Excerpts
+ */
+
+/**
+ * What a thread had been in since `began` when it was last `seen`, and how many threads were `alike` in that.
+ * It is drawn as computation from `since`, and as the call from `start` to `end`.
+ * @typedef {{lane: number, label: Label, partners: string, state: "InCall" | "Polling" | "Computing"} &
+ *   Record<"since" | "start" | "end" | "began" | "seen" | "alike", number>} Unfinished
  */
 
 /**
@@ -140,12 +157,13 @@
  *   ranks: List<{rank: number, seconds: number}>, functions: List<{name: string, seconds: number}>}} CriticalPath
  * @typedef {{rank: number, caused: Figure, waiting: Figure, transfer: Figure, unsplit: Figure}} RankWaits
  * @typedef {{method: string, sentences: string[], ranks: List<RankWaits>, ranksPerCell: number,
- *   cells: [rank: number, partner: number, seconds: number][], calls: MatchedCall[], path: CriticalPath | null}} Waits
+ *   cells: [rank: number, partner: number, seconds: number][], pairs: List<number[]>, calls: MatchedCall[],
+ *   path: CriticalPath | null}} Waits
  */
 
 /**
  * @typedef {{summary: Summary, load: Load, map: RankMap, clusters: Clusters, metrics: Metrics, peers: Peers,
- *   waits: Waits | null, flames: Flames, bins: Bins, excerpts: Excerpts}} Data
+ *   waits: Waits | null, flames: Flames, bins: Bins, excerpts: Excerpts, unfinished: List<Unfinished>}} Data
  */
 
 /** @returns {Promise<Data>} */

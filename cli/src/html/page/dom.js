@@ -37,17 +37,7 @@ export function keyed(colour, name) {
 }
 
 /**
- * @param {(string | false | null)[] | null} lines The first is the heading. Without any, the tooltip goes.
- * @param {{clientX: number, clientY: number}} pointer
+ * A button that is `disabled` would lose the focus, so one that has nothing to do only says so.
+ * @type {(id: string, isEnabled: boolean) => void}
  */
-export function showTooltip(lines, { clientX, clientY }) {
-  const GAP = 14;
-  const tooltip = byId("tooltip");
-  tooltip.hidden = !lines;
-  if (!lines) return;
-  tooltip.replaceChildren(...lines.flatMap((line) => (line ? [element("div", {}, line)] : [])));
-  /** @type {(at: number, size: number, room: number) => string} */
-  const beside = (at, size, room) => `${at + GAP + size < room ? at + GAP : Math.max(0, at - GAP - size)}px`;
-  tooltip.style.left = beside(clientX, tooltip.offsetWidth, document.documentElement.clientWidth);
-  tooltip.style.top = beside(clientY, tooltip.offsetHeight, document.documentElement.clientHeight);
-}
+export const setEnabled = (id, isEnabled) => byId(id).setAttribute("aria-disabled", String(!isEnabled));

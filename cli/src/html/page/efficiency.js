@@ -5,6 +5,7 @@ import { colour } from "./colours.js";
 import { drawCurve, fillSpan, visibleLevels } from "./curve.js";
 import { spanAt } from "./data.js";
 import { byId, element, fill, keyed } from "./dom.js";
+import { stepAmong } from "./keys.js";
 import { percent, period, seconds, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Column} Column */
@@ -28,6 +29,7 @@ const EFFICIENCY_LINES = [
 export function showEfficiency({ summary, load, waits }, time, selectWindow) {
   const { efficiency, nodeBalance } = summary;
   const { columns, windowsPerColumn } = load;
+  const isHeldKnown = summary.alerts.rows.every((alert) => alert.held !== null);
   const figures = [
     figureCard("Parallel", efficiency.parallel, "load balance × communication"),
     figureCard("Load balance", efficiency.load_balance, "mean / most computation"),
@@ -40,8 +42,8 @@ export function showEfficiency({ summary, load, waits }, time, selectWindow) {
       figureCard("Transfer", efficiency.transfer, "the rest of communication"),
     );
   }
-  if (efficiency.threads !== null && efficiency.threads < 0.995) {
-    figures.push(figureCard("Threads", efficiency.threads, "work / their time, estimated"));
+  if (summary.notableThreads !== null) {
+    figures.push(figureCard("Threads", summary.notableThreads, "work / their time, estimated"));
   }
   if (nodeBalance) {
     figures.push(
@@ -50,14 +52,17 @@ export function showEfficiency({ summary, load, waits }, time, selectWindow) {
     );
   }
   fill("efficiency-figures", ...figures);
+  fill("crowding", summary.sentences.crowding ?? "");
   if (columns.length === 0) return fill("efficiency-note", "The run holds no window.");
 
   fill(
     "efficiency-legend",
     keyed("var(--computation)", "Parallel efficiency: the share of time spent computing"),
-    columns.some((column) => column.meanIo > column.wall / 200) ? keyed("var(--io)", "Time in file I/O") : "",
+    columns.some((column) => column.meanIo > column.wall / 200) ? keyed("var(--io)", "POSIX I/O") : "",
     ...EFFICIENCY_LINES.map((line) => keyed(`var(--${line.colour})`, line.name)).reverse(),
-    columns.some((column) => column.alerted) ? keyed("var(--more-traffic)", "Alert") : "",
+    columns.some(hasAlert)
+      ? keyed("var(--more-traffic)", isHeldKnown ? "An alert's condition held" : "An alert fired")
+      : "",
   );
   fill(
     "efficiency-note",
@@ -74,8 +79,9 @@ export function showEfficiency({ summary, load, waits }, time, selectWindow) {
     draw: (chart) => drawEfficiency(chart, columns),
     describe(chart, { x }) {
       const column = columns[spanAt(columns, chart.atX(x))];
-      return column ? describeColumn(column, windowsPerColumn > 1) : null;
+      return column ? describeColumn(column, windowsPerColumn > 1, summary.alerts.rows) : null;
     },
+    step: (_, { x, y }, across) => ({ x: stepAmong(columns, x, across), y }),
     pick: (chart, { x }) => selectWindow(chart.atX(x)),
   });
 }
@@ -90,21 +96,25 @@ const figureCard = (name, share, meaning) =>
     element("div", { className: "note" }, meaning),
   );
 
-/** @type {(column: Column, isSummary: boolean) => (string | false)[]} */
-const describeColumn = (column, isSummary) => [
+/** @type {(column: Column, isSummary: boolean, alerts: {text: string}[]) => (string | false)[]} */
+const describeColumn = (column, isSummary, alerts) => [
   period(column),
   `Parallel ${percent(column.meanCompute / column.wall)}`,
   ...EFFICIENCY_LINES.map((line) => `${line.name} ${percent(line.of(column))}`).reverse(),
-  `In MPI ${percent(column.meanMpi / column.wall)}, in file I/O ${percent(column.meanIo / column.wall)}`,
+  `MPI and MPI-IO ${percent(column.meanMpi / column.wall)}, POSIX I/O ${percent(column.meanIo / column.wall)}`,
   column.meanWaiting !== null &&
     column.meanTransfer !== null &&
     `Waiting ${percent(column.meanWaiting / column.wall)}, transfer ${percent(column.meanTransfer / column.wall)} of the time (estimated)`,
   column.withoutTransfer !== null &&
     `Serialisation ${percent(column.maxCompute / column.withoutTransfer)} × transfer ${percent(column.withoutTransfer / column.wall)}`,
   isSummary && `The least balanced window has ${percent(column.lowestBalance)}`,
-  `Busiest: rank ${column.busiest}`,
+  column.maxCompute > 0 && `Busiest: rank ${column.busiest}`,
   column.alerted && "An alert fired",
+  ...column.held.map(([alert, time]) => `Held for ${seconds(time)} of this: ${alerts[alert]?.text ?? "an alert"}`),
 ];
+
+/** @type {(column: Column) => boolean} */
+const hasAlert = (column) => column.alerted || column.held.length > 0;
 
 /**
  * @param {Chart} chart
@@ -128,6 +138,6 @@ function drawEfficiency(chart, columns) {
   computing.forEach((level, at) => fillSpan(chart, level, place(level.mean + io[at]?.mean), place(level.mean)));
   for (const line of EFFICIENCY_LINES) drawCurve(chart, levels(line.of, line.lowest), place, colour(line.colour));
 
-  chart.pen.fillStyle = colour("more-traffic");
-  for (const column of columns) if (column.alerted) fillSpan(chart, column, chart.height - 7, chart.height);
+  Object.assign(chart.pen, { fillStyle: colour("more-traffic"), globalAlpha: 1 });
+  for (const column of columns) if (hasAlert(column)) fillSpan(chart, column, chart.height - 7, chart.height);
 }

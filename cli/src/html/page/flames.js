@@ -1,8 +1,10 @@
 // The flame graphs, and the tables that come from the stack samples.
 
+import { goToSection, remembered } from "./address.js";
 import { blend, css, rgb, withTheme } from "./colours.js";
-import { byId, controlById, element, fill, keyed, showTooltip } from "./dom.js";
+import { byId, controlById, element, fill, keyed } from "./dom.js";
 import { numberColumn, showTable, textColumn } from "./table.js";
+import { hidePointerTooltip, showTooltip, tellOnFocus } from "./tooltip.js";
 import { count, counted, percent, seconds, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Data} Data */
@@ -32,17 +34,33 @@ export function showFlames({ flames, summary }) {
   const choice = controlById("flame-choice");
   byId("functions").hidden = views.length === 0;
   choice.append(...views.map((view, position) => element("option", { value: `${position}` }, view.title)));
-  const refresh = () => drawFlame(views[Number(choice.value)], flames.functions);
-  choice.onchange = refresh;
-  if (views.length > 0) withTheme(refresh);
   showSampleTables(summary);
+  if (views.length === 0) return () => null;
+  /** The position of a view, and the number of the box that is widened in it. */
+  let shown = [0, 0];
+  const refresh = () => {
+    choice.value = `${shown[0]}`;
+    drawFlame(views[shown[0]], flames.functions, shown[1], (box) => choose(shown[0], box));
+  };
+  const note = remembered("flame", (text) => {
+    const [view, box = 0] = text.split(".").map(Number);
+    shown = views[view] ? [view, box] : [0, 0];
+    refresh();
+  });
+  /** @type {(view: number, box: number) => void} */
+  const choose = (view, box) => {
+    shown = [view, box];
+    note(view + box > 0 ? shown.join(".") : "");
+    refresh();
+  };
+  choice.onchange = () => choose(Number(choice.value), 0);
+  withTheme(refresh);
   return (finding) => {
     const position = views.findIndex((view) => view.sides && view.graph.about.finding === finding);
     if (position < 0) return null;
     return () => {
-      choice.value = `${position}`;
-      refresh();
-      byId("functions").scrollIntoView();
+      choose(position, 0);
+      goToSection("functions");
     };
   };
 }
@@ -75,8 +93,10 @@ function flameViews(graph, summary) {
 /**
  * @param {FlameView} view
  * @param {[string, string][]} functions
+ * @param {number} widened The number of a box, counted from 1, or 0 for the root.
+ * @param {(box: number) => void} widen
  */
-function drawFlame({ graph, note, sides }, functions) {
+function drawFlame({ graph, note, sides }, functions, widened, widen) {
   /** @type {Box} */
   const root = {
     name: "all",
@@ -117,44 +137,36 @@ function drawFlame({ graph, note, sides }, functions) {
     sides && `${seconds(box.typical)} on ${sides[1]}`,
   ];
 
-  /** @param {Box} widest */
-  const draw = (widest) => {
-    /** @type {(box: Box, share: number, beneath: HTMLElement[]) => HTMLElement} */
-    const column = (box, share, beneath) => {
-      const button = element("button", { ariaLabel: describe(box).filter(Boolean).join(", ") }, box.name);
-      button.style.background = colourOf(box);
-      button.toggleAttribute("data-widest", box === widest);
-      button.onpointermove = (event) => showTooltip(describe(box), event);
-      button.onfocus = () => {
-        const { left, bottom } = button.getBoundingClientRect();
-        showTooltip(describe(box), { clientX: left, clientY: bottom });
-      };
-      button.onpointerleave = button.onblur = () => showTooltip(null, { clientX: 0, clientY: 0 });
-      button.onclick = () => {
-        draw(box);
-        /** @type {HTMLElement | null} */ (byId("flame").querySelector("[data-widest]"))?.focus({
-          preventScroll: true,
-        });
-      };
-      const made = element("div", {}, button, element("div", { className: "callees" }, ...beneath));
-      made.style.width = `${100 * share}%`;
-      return made;
+  const widest = boxes[widened - 1] ?? root;
+  /** @type {(box: Box, share: number, beneath: HTMLElement[]) => HTMLElement} */
+  const column = (box, share, beneath) => {
+    const button = element("button", { ariaLabel: describe(box).filter(Boolean).join(", ") }, box.name);
+    button.style.background = colourOf(box);
+    button.toggleAttribute("data-widest", box === widest);
+    button.onpointermove = (event) => showTooltip(describe(box), event);
+    button.onpointerleave = hidePointerTooltip;
+    tellOnFocus(button, () => describe(box));
+    button.onclick = () => {
+      widen(boxes.indexOf(box) + 1);
+      /** @type {HTMLElement | null} */ (byId("flame").querySelector("[data-widest]"))?.focus({ preventScroll: true });
     };
-    /** @type {(box: Box) => HTMLElement[]} */
-    const callees = (box) =>
-      box.children
-        .filter((child) => child.seconds >= NARROWEST_BOX * widest.seconds)
-        .sort((a, b) => b.seconds - a.seconds)
-        .map((child) => column(child, child.seconds / box.seconds, callees(child)));
-    let drawn = column(widest, 1, callees(widest));
-    for (let caller = widest.parent; caller; caller = caller.parent) drawn = column(caller, 1, [drawn]);
-    fill("flame", drawn);
+    const made = element("div", {}, button, element("div", { className: "callees" }, ...beneath));
+    made.style.width = `${100 * share}%`;
+    return made;
   };
-  draw(root);
+  /** @type {(box: Box) => HTMLElement[]} */
+  const callees = (box) =>
+    box.children
+      .filter((child) => child.seconds >= NARROWEST_BOX * widest.seconds)
+      .sort((a, b) => b.seconds - a.seconds)
+      .map((child) => column(child, child.seconds / box.seconds, callees(child)));
+  let drawn = column(widest, 1, callees(widest));
+  for (let caller = widest.parent; caller; caller = caller.parent) drawn = column(caller, 1, [drawn]);
+  fill("flame", drawn);
 }
 
 /** @param {import("./data.js").Summary} summary */
-function showSampleTables({ functions, callPaths, sampling, stacks }) {
+function showSampleTables({ functions, callPaths, sentences: { sampling, headings }, stacks }) {
   fill("sampling-note", sampling.join(" "));
   showTable(
     "functions-table",
@@ -170,7 +182,7 @@ function showSampleTables({ functions, callPaths, sampling, stacks }) {
       },
       numberColumn("Samples", (row) => row.self_samples),
     ],
-    { title: "Functions", sortedBy: "Self" },
+    { title: headings.functions, sortedBy: "Self" },
   );
   showTable(
     "call-paths-table",
@@ -181,7 +193,7 @@ function showSampleTables({ functions, callPaths, sampling, stacks }) {
       numberColumn("Samples", (row) => row.samples),
       textColumn("Callers, innermost first", (row) => row.callers),
     ],
-    { title: "Call paths", sortedBy: "Time" },
+    { title: headings.callPaths, sortedBy: "Time" },
   );
   byId("stacks").hidden = stacks.total === 0;
   const more =

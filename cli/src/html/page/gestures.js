@@ -1,7 +1,8 @@
-// What the pointer and the keys do on a chart: drag to zoom, shift-drag to pan, hover and click.
+// What the pointer does on a chart: drag to zoom, shift-drag to pan, hover and click.
 
 import { clamp } from "./data.js";
-import { element, showTooltip } from "./dom.js";
+import { element } from "./dom.js";
+import { hidePointerTooltip, showTooltip } from "./tooltip.js";
 
 /** @typedef {{x: number, y: number}} Point In pixels from the plot's upper left corner. */
 
@@ -73,7 +74,7 @@ export function attachGestures(chart) {
     selection.hidden = true;
   }
   canvas.onpointercancel = endDrag;
-  canvas.onpointerleave = (event) => showTooltip(null, event);
+  canvas.onpointerleave = hidePointerTooltip;
   canvas.ondblclick = () => axes.forEach((axis) => axis.reset());
   canvas.onwheel = (event) => {
     // The plain wheel scrolls the page.
@@ -82,19 +83,5 @@ export function attachGestures(chart) {
     const [point, factor] = [pointOf(event), Math.exp(clamp(event.deltaY, -40, 40) / 80)];
     if (plan.y?.kind === plan.x.kind) plan.y.zoom(factor, chart.atY(point.y));
     plan.x.zoom(factor, chart.atX(point.x));
-  };
-  canvas.onkeydown = (event) => {
-    /** @type {Record<string, (() => void) | undefined>} */
-    const actions = {
-      "+": () => plan.x.zoom(0.5),
-      "=": () => plan.x.zoom(0.5),
-      "-": () => plan.x.zoom(2),
-      0: () => axes.forEach((axis) => axis.reset()),
-      ArrowLeft: () => plan.x.pan(-0.25),
-      ArrowRight: () => plan.x.pan(0.25),
-    };
-    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : actions[event.key];
-    if (action) event.preventDefault();
-    action?.();
   };
 }

@@ -5,9 +5,10 @@ import { partitionPoint, spanAt, sum } from "./data.js";
 
 /**
  * A call with the computation before it, from `since` to `start`, or a region.
- * @typedef {{label: import("./data.js").Label, since: number, start: number, end: number, peer: number | null,
- *   bytesOut: number, bytesIn: number, repeat: number}} Item
- * @typedef {{number: number, rank: number, thread: number, bins: Int32Array, parts: number[][]}} Lane
+ * @typedef {{label: import("./data.js").Label, since: number, start: number, end: number, partners: string,
+ *   bytesOut: number, bytesIn: number, repeat: number, unfinished?: import("./data.js").Unfinished}} Item
+ * @typedef {{number: number, rank: number, thread: number, bins: Int32Array, parts: number[][],
+ *   unfinished?: Item}} Lane
  * @typedef {{start: number, end: number, width: number}} View A stretch of time, and its width in pixels.
  */
 
@@ -22,11 +23,12 @@ class Excerpt {
 
   /**
    * @param {import("./data.js").PackedExcerpt[]} pieces Each starts where the one before ends.
-   * @param {import("./data.js").Label[]} labels
+   * @param {import("./data.js").Excerpts} lists What the pieces' numbers stand for.
    */
-  constructor(pieces, labels) {
+  constructor(pieces, { labels, partners }) {
     this.pieces = pieces;
     this.labels = labels;
+    this.partners = partners;
     this.start = pieces[0].start;
     this.end = pieces[pieces.length - 1].end;
   }
@@ -54,7 +56,7 @@ class Excerpt {
           since,
           start,
           end,
-          peer: piece.peer[at],
+          partners: this.partners[piece.partners[at]],
           bytesOut: piece.bytesOut[at],
           bytesIn: piece.bytesIn[at],
           repeat: piece.repeat[at],
@@ -67,7 +69,8 @@ class Excerpt {
 
 export class Lanes {
   /** @param {import("./data.js").Data} data */
-  constructor({ bins, excerpts }) {
+  constructor({ bins, excerpts, unfinished, summary }) {
+    this.end = summary.endSeconds;
     this.binSeconds = bins.binSeconds;
     /** @type {Lane[]} */
     this.all = bins.lanes.map(({ rank, thread, steps, parts }, number) => {
@@ -75,9 +78,31 @@ export class Lanes {
       for (let at = 1; at < bins.length; at++) bins[at] += bins[at - 1];
       return { number, rank, thread, parts, bins };
     });
+    for (const row of unfinished.rows) {
+      this.all[row.lane].unfinished = { ...row, bytesOut: 0, bytesIn: 0, repeat: 1, unfinished: row };
+    }
     this.pieces = excerpts.excerpts;
     const firsts = [...this.pieces.keys()].filter((at) => this.pieces[at - 1]?.end !== this.pieces[at].start);
-    this.excerpts = firsts.map((first, at) => new Excerpt(this.pieces.slice(first, firsts[at + 1]), excerpts.labels));
+    this.excerpts = firsts.map((first, at) => new Excerpt(this.pieces.slice(first, firsts[at + 1]), excerpts));
+  }
+
+  /** @param {number} part */
+  hasPart(part) {
+    /** @type {(item?: Item) => boolean} */
+    const isOfPart = (item) => item !== undefined && item.label.kind === "Call" && item.label.part === part;
+    return this.all.some((lane) => lane.parts[part].some(Boolean) || isOfPart(lane.unfinished)) || part === 0;
+  }
+
+  /**
+   * Roughly how much of a span a lane has something in.
+   * @param {Lane} lane
+   * @param {{start: number, end: number}} span
+   */
+  shareOf(lane, span) {
+    const [first, beyond] = this.#binsIn(lane, span);
+    const { since = 0, end = 0 } = lane.unfinished ?? {};
+    const unfinished = Math.max(0, Math.min(end, span.end) - Math.max(since, span.start));
+    return ((beyond - first) * this.binSeconds + unfinished) / (span.end - span.start);
   }
 
   /**
@@ -100,9 +125,9 @@ export class Lanes {
   /**
    * The positions of the first bin in view and of the first beyond it.
    * @param {Lane} lane
-   * @param {View} view
+   * @param {{start: number, end: number}} span
    */
-  binsIn(lane, { start, end }) {
+  #binsIn(lane, { start, end }) {
     const first = partitionPoint(lane.bins, (bin) => (bin + 1) * this.binSeconds <= start);
     return [first, partitionPoint(lane.bins, (bin) => bin * this.binSeconds < end)];
   }
@@ -115,7 +140,13 @@ export class Lanes {
   itemsIn(lane, span) {
     /** @type {(item: Item) => boolean} */
     const isInside = (item) => item.end >= span.start && item.since < span.end;
-    return this.#excerptsIn(span).flatMap((excerpt) => excerpt.itemsOf(lane).filter(isInside));
+    const items = this.#excerptsIn(span).flatMap((excerpt) => excerpt.itemsOf(lane).filter(isInside));
+    // A long call is in each excerpt that it reaches.
+    const once = items.filter(
+      (item, at) =>
+        item.start !== items[at - 1]?.start || item.end !== items[at - 1].end || item.label !== items[at - 1].label,
+    );
+    return lane.unfinished && isInside(lane.unfinished) ? [...once, lane.unfinished] : once;
   }
 
   /**
@@ -149,13 +180,23 @@ export class Lanes {
       }
     };
     for (const lane of lanes) {
-      const [first, beyond] = exact.includes(0) ? this.binsIn(lane, view) : [0, 0];
+      const [first, beyond] = exact.includes(0) ? this.#binsIn(lane, view) : [0, 0];
       lane.parts.forEach((shares, part) => {
         for (let at = first; at < beyond; at++) {
           const start = lane.bins[at] * this.binSeconds;
-          if (shares[at] > 0) spread(start, start + this.binSeconds, part, shares[at] / FULL_BIN, 0);
+          // The run ends inside its last bin.
+          const length = Math.min(this.binSeconds, this.end - start);
+          if (shares[at] > 0)
+            spread(start, start + length, part, (shares[at] / FULL_BIN) * (this.binSeconds / length), 0);
         }
       });
+      if (lane.unfinished?.label.kind === "Call") {
+        const { since, start, end } = lane.unfinished;
+        for (const fromEvents of [0, 1]) {
+          spread(since, start, 0, 1, fromEvents);
+          spread(start, end, lane.unfinished.label.part, 1, fromEvents);
+        }
+      }
       for (const excerpt of exact.includes(1) ? this.#excerptsIn(view) : []) {
         for (const { label, since, start, end } of excerpt.itemsOf(lane)) {
           if (label.kind === "Region" || label.kind === "Nested") continue;

@@ -5,6 +5,7 @@ import { usedContrasts } from "./clusters.js";
 import { colour, contrastKey, contrastRgb, css, withTheme } from "./colours.js";
 import { clamp, partitionPoint, spanAt } from "./data.js";
 import { byId, fill } from "./dom.js";
+import { stepAmong, stepRanks } from "./keys.js";
 import { count, counted, period, rankRange, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Data} Data */
@@ -48,6 +49,10 @@ export function showMap(data, time, ranks, selected) {
       fill("map-note", note);
     },
     describe: (chart, point) => describeLoneRank(chart, data, point) ?? describeCell(chart, data, point),
+    step(chart, { x, y }, across, down) {
+      const ranksInBlock = Math.max(1, Math.floor((ranks.length * BLOCK) / chart.height));
+      return { x: stepAmong(load.columns, x, across), y: stepRanks(ranks, ranksInBlock, y, down) };
+    },
     pick(chart, point) {
       const lone = loneRankAt(chart, data, point);
       selected.selectAt(lone ? clamp(chart.atX(point.x), lone[2], lone[3] - 1e-9) : chart.atX(point.x));

@@ -5,8 +5,9 @@ import { colour } from "./colours.js";
 import { drawCurve, visibleLevels } from "./curve.js";
 import { spanAt } from "./data.js";
 import { byId, element, fill, keyed } from "./dom.js";
+import { stepAmong } from "./keys.js";
 import { numberColumn, optional, showTable, textColumn } from "./table.js";
-import { figure, moment, period, sentences } from "./words.js";
+import { figure, moment, period, seconds, sentences } from "./words.js";
 
 /** @typedef {import("./data.js").Metric} Metric */
 /** @typedef {{start: number, end: number}} Span */
@@ -36,6 +37,7 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
         height: () => 90,
         draw: (chart) => drawMetric(chart, metric, spans),
         describe: (chart, { x }) => describePoint(metric, spans, spanAt(spans, chart.atX(x))),
+        step: (_, { x, y }, across) => ({ x: stepAmong(spans, x, across), y }),
       });
     }
   }
@@ -58,6 +60,8 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
     ],
     { title: "Over the whole run" },
   );
+  // The first format of a run tells only when an alert fired.
+  const isHeldKnown = summary.alerts.rows.every((alert) => alert.held !== null);
   /** @type {(time: number) => string} */
   const when = (time) => moment(time, summary.interval / 10);
   showTable(
@@ -65,9 +69,10 @@ export function showMetrics({ metrics: { metrics, columnsPerPoint }, load, summa
     summary.alerts,
     [
       textColumn("Alert", (row) => row.text),
-      numberColumn("Times fired", (row) => row.windows),
-      numberColumn("From", (row) => row.start_seconds, when),
-      numberColumn("To", (row) => row.end_seconds, when),
+      numberColumn("Times fired", (row) => row.times),
+      numberColumn(isHeldKnown ? "From" : "First fired", (row) => row.start, when),
+      numberColumn(isHeldKnown ? "To" : "Last fired by", (row) => row.end, when),
+      optional(numberColumn("Held for", (row) => row.held, seconds)),
     ],
     { title: "Alerts that fired" },
   );

@@ -1,9 +1,11 @@
 // The matrix of who sends to whom, and the heaviest pairs.
 
+import { remembered } from "./address.js";
 import { Axis } from "./axis.js";
 import { Chart } from "./chart.js";
 import { blend, colour, css, rgb } from "./colours.js";
 import { byId, controlById, fill, keyed } from "./dom.js";
+import { stepRanks } from "./keys.js";
 import { numberColumn, showTable } from "./table.js";
 import { bytes, counted, rankRange, seconds, sentences } from "./words.js";
 
@@ -41,15 +43,20 @@ function matrices({ peers, waits }) {
 
 /** @param {import("./data.js").Data} data */
 export function showPeers(data) {
-  const { peers, summary } = data;
+  const { summary } = data;
   const [all, measure] = [matrices(data), controlById("peers-measure")];
   for (const option of measure.querySelectorAll("option")) if (all[option.value].cells.length === 0) option.remove();
   byId("peers").hidden = measure.children.length === 0;
   if (byId("peers").hidden) return;
+  /** @param {number} cell */
+  const ranksOf = (cell) => {
+    const { ranksPerCell } = all[measure.value];
+    return rankRange(cell * ranksPerCell, Math.min(summary.ranks, (cell + 1) * ranksPerCell) - 1);
+  };
   const chart = new Chart(byId("peers-chart"), {
     label: "Matrix of senders and receivers",
-    x: new Axis("rank", summary.ranks),
-    y: new Axis("rank", summary.ranks),
+    x: new Axis("rank", summary.ranks, "columns"),
+    y: new Axis("rank", summary.ranks, "rows"),
     height: (chart) => Math.min(chart.width, 400),
     draw(chart) {
       const { note, ranksPerCell } = all[measure.value];
@@ -66,8 +73,6 @@ export function showPeers(data) {
     },
     describe(chart, { x, y }) {
       const { cells, ranksPerCell, lines } = all[measure.value];
-      /** @type {(cell: number) => string} */
-      const ranksOf = (cell) => rankRange(cell * ranksPerCell, Math.min(summary.ranks, (cell + 1) * ranksPerCell) - 1);
       /** @type {(cell: number[], margin: number) => boolean} */
       const isHit = (cell, margin) => {
         const [left, top, width, height] = boxOf(chart, cell, ranksPerCell);
@@ -76,20 +81,64 @@ export function showPeers(data) {
       const cell = cells.findLast((cell) => isHit(cell, 0)) ?? cells.findLast((cell) => isHit(cell, LEAST_CELL));
       return cell ? lines(ranksOf(cell[0]), ranksOf(cell[1]), cell) : null;
     },
+    step: (chart, cursor, across, down) => stepToCell(chart.plan.x, all[measure.value], cursor, across, down),
+    read(_, { x, y }) {
+      const { cells, ranksPerCell, lines } = all[measure.value];
+      const [from, to] = [y, x].map((rank) => Math.floor(rank / ranksPerCell));
+      const cell = cells.find((cell) => cell[0] === from && cell[1] === to);
+      return { lines: lines(ranksOf(from), ranksOf(to), cell ?? [from, to, 0, 0]) };
+    },
   });
-  measure.onchange = () => chart.redraw();
+  const choices = [...measure.querySelectorAll("option")].map((option) => option.value);
+  /** @param {string} choice */
+  const choose = (choice) => {
+    measure.value = choices.includes(choice) ? choice : choices[0];
+    chart.redraw();
+    showPairs(data, measure.value);
+  };
+  const note = remembered("measure", choose);
+  measure.onchange = () => {
+    choose(measure.value);
+    note(measure.value === choices[0] ? "" : measure.value);
+  };
+}
+
+/** @type {(data: import("./data.js").Data, measure: string) => void} */
+function showPairs({ peers, waits }, measure) {
+  /** @type {(title: string, field: number, format?: (value: number) => string) => import("./table.js").TableColumn<number[]>} */
+  const column = (title, field, format) => numberColumn(title, (pair) => pair[field], format);
+  const key = `${measure}-pairs`;
+  if (waits && measure === "waiting") {
+    const columns = [column("Rank", 0, String), column("Waited for", 1, String), column("Time", 2, seconds)];
+    const title = `The pairs with most waiting (${waits.method})`;
+    return showTable("peers-table", waits.pairs, columns, { title, sortedBy: "Time", key });
+  }
+  const [sortedBy, field, other] = measure === "messages" ? ["Messages", 2, 3] : ["Bytes", 3, 2];
+  // The page holds the heaviest by either measure. Further down, each list would have holes.
+  const rows = [...peers.heaviest].sort((a, b) => b[field] - a[field] || b[other] - a[other]).slice(0, peers.listed);
   showTable(
     "peers-table",
-    { rows: peers.heaviest, total: peers.pairs },
+    { rows, total: peers.pairs },
     [
-      numberColumn("From", ([from]) => from, String),
-      numberColumn("To", ([, to]) => to, String),
-      numberColumn("Messages", ([, , messages]) => messages),
-      numberColumn("Bytes", ([, , , size]) => size, bytes),
+      column("From", 0, String),
+      column("To", 1, String),
+      column("Messages", 2),
+      column("Bytes", 3, bytes),
       numberColumn("Mean size", ([, , messages, size]) => size / Math.max(1, messages), bytes),
     ],
-    { title: "The heaviest pairs", sortedBy: "Bytes" },
+    { title: `The pairs with most ${measure}`, sortedBy, key },
   );
+}
+
+/**
+ * Most of a matrix is empty, so across a row the cursor goes from one filled cell to the next.
+ * @type {(axis: Axis, matrix: Matrix, cursor: import("./keys.js").Cursor, across: number, down: number) => import("./keys.js").Cursor}
+ */
+function stepToCell(axis, { cells, ranksPerCell }, { x, y }, across, down) {
+  const [row, column] = [y, x].map((rank) => Math.floor(rank / ranksPerCell));
+  const ahead = cells.filter(([from, to]) => from === row && (to - column) * across > 0);
+  const distance = ahead.length > 0 ? Math.min(...ahead.map(([, to]) => Math.abs(to - column))) : 0;
+  return { x: stepRanks(axis, ranksPerCell, x, across * distance), y: stepRanks(axis, ranksPerCell, y, down) };
 }
 
 /** @type {(chart: Chart, cell: number[], ranksPerCell: number) => [number, number, number, number]} */

@@ -3,17 +3,14 @@
 import { Axis } from "./axis.js";
 import { Chart } from "./chart.js";
 import { splitColumn } from "./clusters.js";
-import { colour } from "./colours.js";
+import { PARTS, colour, partKeys } from "./colours.js";
+import { sum } from "./data.js";
 import { byId, fill, keyed } from "./dom.js";
+import { stepRanks } from "./keys.js";
 import { numberColumn, optional, showTable, textColumn, whole } from "./table.js";
 import { bytes, figure, percent, rankRange, seconds, sentences } from "./words.js";
 
-/** @type {{key: "compute" | "mpi" | "io", name: string, colour: string}[]} */
-const BAR_PARTS = [
-  { key: "compute", name: "Computation", colour: "computation" },
-  { key: "io", name: "File I/O", colour: "io" },
-  { key: "mpi", name: "MPI", colour: "mpi" },
-];
+/** @typedef {import("./data.js").Group} Group */
 
 /** @param {import("./data.js").Summary} summary */
 export function showRanks(summary) {
@@ -22,7 +19,7 @@ export function showRanks(summary) {
   if (byId("ranks").hidden) return;
   fill(
     "ranks-legend",
-    ...BAR_PARTS.map((part) => keyed(`var(--${part.colour})`, part.name)),
+    ...partKeys((part) => bars.some((bar) => bar && bar.parts[part] > 0)),
     ranksPerBar > 1 ? keyed("var(--more)", "Most computation of any rank in the bar") : "",
   );
   fill(
@@ -35,9 +32,10 @@ export function showRanks(summary) {
   );
   new Chart(byId("ranks-chart"), {
     label: "Each rank's computation, I/O and MPI time",
-    x: new Axis("rank", summary.ranks),
+    x: new Axis("rank", summary.ranks, "bars"),
     height: () => 140,
     draw: (chart) => drawBars(chart, summary),
+    step: ({ plan }, { x, y }, across) => ({ x: stepRanks(plan.x, ranksPerBar, x, across), y }),
     describe(chart, { x }) {
       const position = Math.floor(chart.atX(x) / ranksPerBar);
       const bar = bars[position];
@@ -46,13 +44,15 @@ export function showRanks(summary) {
       const ranks = rankRange(position * ranksPerBar, Math.min(summary.ranks, (position + 1) * ranksPerBar) - 1);
       return [
         ranksPerBar > 1 ? ranks : ranks + node,
-        ...BAR_PARTS.map(({ key, name }) => `${name} ${seconds(bar[key])}`),
+        ...bar.parts.map(
+          (time, part) => time > 0 && `${PARTS[part].name} ${percent(time / bar.wall)}, ${seconds(time)}`,
+        ),
         ranksPerBar > 1 &&
           `Computation from ${seconds(bar.least)} to ${seconds(bar.most)} (rank ${bar.busiest}${node})`,
       ];
     },
   });
-  showGroups(summary.groups);
+  showGroups(summary);
   showKernel(summary.kernel);
   showImbalance(summary.imbalance);
 }
@@ -60,9 +60,9 @@ export function showRanks(summary) {
 /** @type {(chart: Chart, summary: import("./data.js").Summary) => void} */
 function drawBars(chart, { bars, ranksPerBar, ranks }) {
   const { pen } = chart;
-  const tallest = Math.max(1e-9, ...bars.map((bar) => (bar ? Math.max(bar.most, bar.compute + bar.mpi + bar.io) : 0)));
+  const tallest = Math.max(1e-9, ...bars.map((bar) => (bar ? Math.max(bar.most, sum(bar.parts)) : 0)));
   const place = chart.scale(0, tallest, (value) => `${figure(value)} s`);
-  const [peak, ...colours] = ["more", ...BAR_PARTS.map((part) => part.colour)].map(colour);
+  const [peak, ...colours] = ["more", ...PARTS.map((part) => part.colour)].map(colour);
   bars.forEach((bar, position) => {
     if (!bar) return;
     const [left, right] = [position, position + 1].map((edge) =>
@@ -70,10 +70,10 @@ function drawBars(chart, { bars, ranksPerBar, ranks }) {
     );
     const width = right - left > 5 ? right - left - Math.ceil((right - left) / 12) : Math.max(1, right - left);
     let below = 0;
-    BAR_PARTS.forEach(({ key }, part) => {
+    bar.parts.forEach((time, part) => {
       pen.fillStyle = colours[part];
-      pen.fillRect(left, place(below + bar[key]), width, place(below) - place(below + bar[key]));
-      below += bar[key];
+      pen.fillRect(left, place(below + time), width, place(below) - place(below + time));
+      below += time;
     });
   });
   pen.fillStyle = peak;
@@ -83,30 +83,26 @@ function drawBars(chart, { bars, ranksPerBar, ranks }) {
   });
 }
 
-/** @param {import("./data.js").Summary["groups"]} groups */
-function showGroups(groups) {
+/** @param {import("./data.js").Summary} summary */
+function showGroups({ groups, sentences }) {
   showTable(
     "group-table",
     groups,
     [
       textColumn("Ranks", (row) => row.ranks),
       numberColumn("Size", (row) => row.size),
-      splitColumn((it) => [
-        it.compute_share,
-        it.point_to_point_share,
-        it.collective_share,
-        0,
-        it.io_share,
-        it.other_mpi_share,
-      ]),
+      splitColumn((row) => row.shares),
       numberColumn("Computes", (row) => row.compute_share, percent),
+      ...PARTS.flatMap(({ name, isIo }, part) =>
+        isIo ? [optional(numberColumn(name, (/** @type {Group} */ row) => row.shares?.[part] ?? null, percent))] : [],
+      ),
       numberColumn("Calls", (row) => row.calls),
       optional(numberColumn("Sent", (row) => row.bytes_sent, bytes)),
       optional(numberColumn("Received", (row) => row.bytes_received, bytes)),
       optional(numberColumn("Read", (row) => row.bytes_read, bytes)),
       optional(numberColumn("Written", (row) => row.bytes_written, bytes)),
     ],
-    { title: "Ranks that behaved alike, with the mean of each group", sortedBy: "Computes" },
+    { title: sentences.headings.groups, sortedBy: "Computes" },
   );
 }
 

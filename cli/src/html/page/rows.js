@@ -1,4 +1,4 @@
-// Chooses which threads get a row of the timeline. Those that are only briefly in view share one.
+// Chooses which threads get a row of the timeline, and how tall it is. Those that are only briefly in view share one.
 
 import { count } from "./words.js";
 
@@ -10,20 +10,6 @@ const STEADY = 0.1;
 const MOST_ROWS = 256;
 /** Up to this many rows, the other threads get their own as well. */
 const ROOMY_ROWS = 16;
-
-/**
- * A test for the ranks of a list such as `0-3, 8`. `null` if it is no such list.
- * @param {string} text
- * @returns {((rank: number) => boolean) | null}
- */
-export function parseRanks(text) {
-  const words = text.replace(/\s*[-–]\s*/g, "-").split(/[\s,;]+/);
-  const ranges = words.filter(Boolean).map((word) => word.match(/^(\d+)(?:-(\d+))?$/));
-  if (!ranges.every((range) => range !== null)) return null;
-  /** @type {(rank: number, ends: number[]) => boolean} */
-  const isWithin = (rank, ends) => Math.min(...ends) <= rank && rank <= Math.max(...ends);
-  return (rank) => ranges.length === 0 || ranges.some(([, first, last = first]) => isWithin(rank, [+first, +last]));
-}
 
 /**
  * @param {import("./lanes.js").Lanes} lanes
@@ -39,9 +25,10 @@ export function chooseRows(lanes, view, isWanted, lone) {
     if (end > view.start && start < view.end && !oddity.has(rank)) oddity.set(rank, contrast);
   }
   const inView = lanes.all.flatMap((lane) => {
-    const [first, beyond] = lanes.binsIn(lane, view);
-    const share = ((beyond - first) * lanes.binSeconds) / (view.end - view.start);
-    const claim = share >= STEADY ? 100 + Math.min(share, 1) : (oddity.get(lane.rank) ?? 0) + share;
+    const share = lanes.shareOf(lane, view);
+    // In a hang, the few that are stuck elsewhere than the rest matter most.
+    const rarity = 100 / (lane.unfinished?.unfinished?.alike ?? Infinity);
+    const claim = share >= STEADY ? 100 + rarity + Math.min(share, 1) : (oddity.get(lane.rank) ?? 0) + share;
     return share > 0 && isWanted(lane.rank) ? [{ lane, share, claim }] : [];
   });
   const steady = inView.filter(({ share }) => share >= STEADY).length;
@@ -59,4 +46,22 @@ export function chooseRows(lanes, view, isWanted, lone) {
     }));
   const shared = { lanes: others, label: `+${count(others.length)}`, name: `${count(others.length)} more together` };
   return others.length > 0 ? [...rows, shared] : rows;
+}
+
+/**
+ * A row's measures in pixels. Regions, the critical path and waiting have strips above and below the bar, because
+ * on it they would hide some parts more than others.
+ * @param {number} rows
+ * @param {number} regionLevels
+ * @param {{hasPath: boolean, hasWaits: boolean}} overlay
+ */
+export function rowLayout(rows, regionLevels, { hasPath, hasWaits }) {
+  const MOST_LEVELS = 6;
+  const room = Math.min(30, Math.max(3, Math.floor(400 / rows)));
+  const isRoomy = room > 12;
+  const [gap, band] = isRoomy ? [4, 4] : [1, 1];
+  const levels = Math.min(regionLevels, isRoomy ? MOST_LEVELS : 1);
+  const above = levels * band + (hasPath ? band : 0);
+  const below = hasWaits ? band : 0;
+  return { height: above + room + below, above, bar: room - gap, below, band, levels, tick: isRoomy ? 3 : 0 };
 }

@@ -3,67 +3,99 @@
 import { Chart } from "./chart.js";
 import { PARTS, colour, partKeys, rgb, shareLines } from "./colours.js";
 import { clamp, sum } from "./data.js";
-import { byId, controlById, fill, keyed } from "./dom.js";
+import { byId, fill, keyed } from "./dom.js";
+import { callWords, describeStop, stopAt, stopsOf } from "./items.js";
 import { Lanes } from "./lanes.js";
-import { chooseRows, parseRanks } from "./rows.js";
+import { RankFilter, holdsRank, parseRanks } from "./rank-filter.js";
+import { chooseRows, rowLayout } from "./rows.js";
+import { stackShares } from "./shares.js";
 import { WaitOverlay } from "./waits.js";
-import { bytes, count, counted, moment, seconds, sentences } from "./words.js";
+import { count, counted, moment, seconds, sentences } from "./words.js";
 
-/** @typedef {import("./lanes.js").Item} Item */
+/** @typedef {import("./keys.js").Cursor} Cursor */
 
-/** In pixels: the strip above the rows that shows where every event is held, and a region's band. */
+/** In pixels: the strip above the rows that shows where every event is held. */
 const STRIP = 8;
-const BAND = 5;
-const LEAST_PIXELS_AN_EVENT = 2;
+/** Short calls get a tick only while there are so many pixels for each event. */
+const LEAST_PIXELS_AN_EVENT = 6;
+/** With more events than this under the pointer, it reads their shares of time. */
+const MOST_UNDER_POINTER = 40;
+/** The share of the view that the cursor moves by where there are no events to go through. */
+const CURSOR_STEP = 0.01;
 
 /**
  * @param {import("./data.js").Data} data
  * @param {import("./axis.js").Axis} time
+ * @returns {((finding: import("./data.js").Finding) => void) | null} Shows a finding's ranks, if there are any events.
  */
 export function showTimeline(data, time) {
   const lanes = new Lanes(data);
-  const input = controlById("timeline-ranks");
   const isComplete = lanes.excerpts.some(({ start, end }) => start === 0 && end >= time.limit - 1e-9);
   byId("next-excerpt").hidden = isComplete || lanes.excerpts.length === 0;
   if (lanes.all.length === 0) {
-    input.hidden = byId("next-excerpt").hidden = byId("window-events").hidden = true;
-    return fill("timeline-note", "This run kept no events.");
+    byId("timeline-controls").hidden = byId("window-events").hidden = true;
+    fill("timeline-note", sentences("This run kept no events.", tracedWords(data.summary)));
+    return null;
   }
-  const timeline = new Timeline(data, lanes, isComplete);
-  fill(
-    "timeline-legend",
-    ...partKeys((part) => lanes.all.some((lane) => lane.parts[part].some(Boolean))),
-    data.excerpts.labels.some((label) => label.kind === "Region") ? keyed("var(--text)", "Region") : "",
-    ...timeline.overlay.keys(),
-    isComplete ? "" : keyed("var(--accent)", "Strip: stretches with every event"),
-  );
-
   const chart = new Chart(byId("timeline-chart"), {
     label: "Timeline of the kept events",
     x: time,
     height: (chart) => timeline.arrange({ start: time.start, end: time.end, width: chart.width }),
     draw: (chart) => timeline.draw(chart),
     describe: (chart, point) => timeline.describe(chart, point),
+    step: (chart, cursor, across, down) => timeline.step(chart, cursor, across, down),
+    read: (chart, cursor) => timeline.read(chart, cursor),
   });
-  input.oninput = () => {
-    const isWanted = parseRanks(input.value);
-    input.setCustomValidity(isWanted ? "" : "Give ranks as in 0-3,8");
-    timeline.isWanted = isWanted ?? timeline.isWanted;
-    chart.redraw();
-  };
+  const filter = new RankFilter(data.summary.ranks, () => chart.redraw());
+  /** @type {Timeline} */
+  const timeline = new Timeline(data, lanes, filter, isComplete);
+  fill(
+    "timeline-legend",
+    ...partKeys((part) => lanes.hasPart(part)),
+    timeline.regionLevels > 0 ? keyed("var(--text)", "Region") : "",
+    ...timeline.overlay.keys(),
+    isComplete ? "" : keyed("var(--accent)", "Strip: stretches with every event"),
+  );
   byId("next-excerpt").onclick = () => {
     const { start, end } = lanes.excerpts.find(({ start }) => start > time.start + 1e-9) ?? lanes.excerpts[0];
     time.show(start, end);
   };
+  return (finding) => filterTo(finding, filter, lanes);
+}
+
+/** @type {(finding: import("./data.js").Finding, filter: RankFilter, lanes: Lanes) => void} */
+function filterTo({ ranks, standIns, start_seconds: start, end_seconds: end }, filter, lanes) {
+  if (ranks === "" || ranks === `0-${filter.ranks - 1}`) return filter.set("");
+  /** @type {(list: string) => boolean} */
+  const hasEvents = (list) => {
+    const ranges = parseRanks(list) ?? [];
+    return lanes.all.some((lane) => holdsRank(ranges, lane.rank) && lanes.shareOf(lane, { start, end }) > 0);
+  };
+  // A very long list was cut short for the page, and is no list any more.
+  const others = standIns.replace(/,…$/, "");
+  if (!hasEvents(ranks) && hasEvents(others)) filter.set(others, "These ranks represent those of the finding.");
+  else filter.set(parseRanks(ranks) ? ranks : "");
+}
+
+/** @param {import("./data.js").Summary} summary */
+function tracedWords({ sentences: { tracedStretch } }) {
+  return tracedStretch !== null && `Events are limited: ${tracedStretch}.`;
+}
+
+/**
+ * The polls of a thread that never stops polling are events, but together they are one unfinished wait.
+ * @param {import("./lanes.js").Lane} lane
+ */
+function pollingSince({ unfinished: item }) {
+  return item?.unfinished?.state === "Polling" ? item.unfinished.began : Infinity;
 }
 
 class Timeline {
-  /** @type {(rank: number) => boolean} */
-  isWanted = () => true;
   /** @type {import("./rows.js").Row[]} */
   rows = [];
-  rowHeight = 1;
+  layout = rowLayout(1, 0, { hasPath: false, hasWaits: false });
   showsEvents = false;
+  hasTicks = false;
   view = { start: 0, end: 1, width: 1 };
   /** @type {Uint8Array} */
   exact = new Uint8Array();
@@ -73,14 +105,18 @@ class Timeline {
   /**
    * @param {import("./data.js").Data} data
    * @param {Lanes} lanes
+   * @param {RankFilter} filter
    * @param {boolean} isComplete Whether the page holds every kept event of the run.
    */
-  constructor(data, lanes, isComplete) {
+  constructor(data, lanes, filter, isComplete) {
     this.data = data;
     this.lanes = lanes;
+    this.filter = filter;
     this.overlay = new WaitOverlay(data.waits);
     this.isComplete = isComplete;
     this.top = isComplete ? 0 : STRIP;
+    const { labels } = data.excerpts;
+    this.regionLevels = labels.reduce((most, it) => (it.kind === "Region" ? Math.max(most, it.depth + 1) : most), 0);
   }
 
   /**
@@ -89,48 +125,44 @@ class Timeline {
    */
   arrange(view) {
     this.view = view;
-    this.rows = chooseRows(this.lanes, view, this.isWanted, this.data.map.lone);
-    this.rowHeight = clamp(Math.floor(400 / this.rows.length), 3, 30);
+    this.rows = chooseRows(this.lanes, view, (rank) => this.filter.wants(rank), this.data.map.lone);
+    this.layout = rowLayout(this.rows.length, this.regionLevels, this.overlay);
     this.exact = this.lanes.exactPixels(view);
     this.showsEvents = this.exact.includes(1) && this.lanes.needsEvents(view);
     const fromEvents = this.showsEvents ? this.exact : new Uint8Array(view.width);
     this.amounts = this.rows.map((row) => this.lanes.partsByPixel(row.lanes, view, fromEvents));
-    return this.top + Math.max(1, this.rows.length) * this.rowHeight;
+    return this.top + Math.max(1, this.rows.length) * this.layout.height;
   }
 
-  get barHeight() {
-    return this.rowHeight - (this.rowHeight > 12 ? 4 : 1);
+  /** @param {number} row */
+  #barTop(row) {
+    return this.top + row * this.layout.height + this.layout.above;
   }
 
   /** @param {Chart} chart */
   draw(chart) {
+    const { bar, height } = this.layout;
     const palette = PARTS.map((part) => rgb(part.colour));
     chart.pen.fillStyle = colour("page");
-    this.rows.forEach((_, row) => chart.pen.fillRect(0, this.top + row * this.rowHeight, chart.width, this.barHeight));
+    this.rows.forEach((_, row) => chart.pen.fillRect(0, this.#barTop(row), chart.width, bar));
     chart.raster((box) =>
-      this.amounts.forEach((amounts, row) => {
-        for (let x = 0; x < chart.width; x++) {
-          const first = x * PARTS.length;
-          let [total, share, filled] = [0, 0, 0];
-          for (let part = 0; part < PARTS.length; part++) total += amounts[first + part];
-          for (let part = 0; part < PARTS.length && total > 0; part++) {
-            const level = Math.round((share += amounts[first + part] / total) * this.barHeight);
-            box(x, this.top + row * this.rowHeight + this.barHeight - level, 1, level - filled, palette[part]);
-            filled = level;
-          }
-        }
-      }),
+      this.amounts.forEach((amounts, row) =>
+        stackShares(amounts, bar, (x, top, tall, part) => box(x, this.#barTop(row) + top, 1, tall, palette[part])),
+      ),
     );
-    const labelEvery = Math.ceil(13 / this.rowHeight);
+    const labelEvery = Math.ceil(13 / height);
     /** @type {Map<string, number>} */
     const tops = new Map();
-    this.rows.forEach((row, position) => {
-      const top = this.top + position * this.rowHeight;
-      if (position % labelEvery === 0) chart.labels.push({ y: top + this.barHeight / 2, text: row.label });
-      if (row.lanes.length === 1 && this.showsEvents) this.#drawItems(chart, row.lanes[0], top);
-      if (row.lanes.length === 1) tops.set(`${row.lanes[0].rank}.${row.lanes[0].thread}`, top);
+    this.hasTicks = false;
+    this.rows.forEach(({ label, lanes }, row) => {
+      const top = this.#barTop(row);
+      if (row % labelEvery === 0) chart.labels.push({ y: top + bar / 2, text: label });
+      if (lanes.length > 1) return;
+      if (this.showsEvents) this.#drawItems(chart, lanes[0], top);
+      this.#drawUnfinished(chart, lanes[0], top);
+      tops.set(`${lanes[0].rank}.${lanes[0].thread}`, top);
     });
-    this.overlay.draw(chart, this.view, tops, this.barHeight);
+    this.overlay.draw(chart, this.view, tops, this.layout);
     chart.pen.fillStyle = colour("accent");
     for (const { start, end } of this.isComplete ? [] : this.lanes.excerpts) {
       chart.pen.fillRect(chart.xOf(start), 0, Math.max(2, chart.xOf(end) - chart.xOf(start)), STRIP / 2);
@@ -139,51 +171,90 @@ class Timeline {
   }
 
   /**
-   * Adds what shares of pixels cannot show: names, regions, and calls shorter than a pixel.
+   * Adds names, edges, regions, and ticks for calls shorter than a pixel. None takes a part's colour.
    * @param {Chart} chart
    * @param {import("./lanes.js").Lane} lane
    * @param {number} top
    */
   #drawItems(chart, lane, top) {
     const { pen } = chart;
-    const palette = PARTS.map((part) => colour(part.colour));
-    const [ink, paper] = [colour("text"), colour("card")];
+    const { bar, band, levels, below, tick } = this.layout;
+    const [ink, quiet, paper] = ["text", "quiet", "card"].map(colour);
     const items = this.lanes.itemsIn(lane, this.view);
     const isSparse = items.length * LEAST_PIXELS_AN_EVENT <= sum(this.exact);
-    for (const { label, start, end } of items) {
+    for (const { label, since, start, end, unfinished } of items) {
       const [left, right] = [Math.max(0, chart.xOf(start)), Math.min(chart.width, chart.xOf(end))];
       const width = right - left;
-      if (width < 0 || (width < 3 && !isSparse) || !this.exact[Math.min(Math.floor(left), chart.width - 1)]) continue;
+      if (
+        unfinished ||
+        end > pollingSince(lane) ||
+        width < 0 ||
+        !this.exact[Math.min(Math.floor(left), chart.width - 1)]
+      )
+        continue;
       if (label.kind === "Region") {
         pen.fillStyle = ink;
-        pen.fillRect(left, top + Math.min(label.depth * BAND, this.barHeight - BAND), Math.max(1, width - 1), BAND - 2);
-        continue;
-      }
-      const inset = label.kind === "Nested" ? this.barHeight * 0.7 : 0;
-      pen.fillStyle = palette[label.part];
-      if (width < 1 || inset > 0)
-        pen.fillRect(Math.floor(left), top + inset, Math.max(1, width), this.barHeight - inset);
-      pen.fillStyle = paper;
-      if (width >= 8) pen.fillRect(Math.round(left), top + inset, 0.5, this.barHeight - inset);
-      if (width > 30 && inset === 0 && this.barHeight >= 13 && pen.measureText(label.name).width + 8 < width) {
-        pen.fillStyle = PARTS[label.part].colour === "point-to-point" ? "#000" : paper;
-        pen.fillText(label.name, left + 4, top + this.barHeight / 2 + 1);
+        const y = top - (levels - label.depth) * band;
+        if (label.depth < levels) pen.fillRect(left, y, width > 8 ? width - 1 : width, Math.max(1, band - 1));
+      } else if (label.kind === "Nested") {
+        pen.fillStyle = paper;
+        if (width >= 3 && tick > 0) pen.fillRect(left, top + bar - 3, width - 1, 1);
+      } else if (width < 1 && isSparse && tick > 0) {
+        pen.fillStyle = quiet;
+        pen.fillRect(Math.floor(left), top + bar + below, 1, tick);
+        this.hasTicks = true;
+      } else if (width >= 8) {
+        pen.fillStyle = paper;
+        // Computation parts most calls from the one before.
+        if (left - chart.xOf(since) < 1 && left > 0) pen.fillRect(Math.round(left), top, 1, bar / 4);
+        this.#write(chart, [label.name], label.part, { left, right, top });
       }
     }
+  }
+
+  /** @type {(chart: Chart, lane: import("./lanes.js").Lane, top: number) => void} */
+  #drawUnfinished(chart, lane, top) {
+    const item = lane.unfinished;
+    if (!item || item.label.kind === "Region") return;
+    const isCall = item.unfinished?.state !== "Computing";
+    const [left, right] = [isCall ? Math.min(item.start, pollingSince(lane)) : item.since, item.end].map((it) =>
+      clamp(chart.xOf(it), 0, chart.width),
+    );
+    const names = isCall ? [callWords(item), item.label.name] : ["Computation"];
+    const texts = [...names.map((name) => `${name}, unfinished`), "unfinished"];
+    this.#write(chart, texts, isCall ? item.label.part : 0, { left, right, top });
+  }
+
+  /**
+   * Writes the first of some texts that fits into a box of a part's colour.
+   * @type {(chart: Chart, texts: string[], part: number, box: {left: number, right: number, top: number}) => void}
+   */
+  #write({ pen }, texts, part, { left, right, top }) {
+    if (right - left < 30 || this.layout.bar < 13) return;
+    const text = texts.find((text) => pen.measureText(text).width + 8 < right - left);
+    pen.fillStyle = PARTS[part].isLight ? "#000" : colour(part === 0 ? "text" : "card");
+    if (text) pen.fillText(text, left + 4, top + this.layout.bar / 2 + 1);
   }
 
   #note() {
     const shared = this.rows.find((row) => row.lanes.length > 1);
     const { ranksLeftOut, binSeconds } = this.data.bins;
+    const { rows: unfinished, total } = this.data.unfinished;
     const summary = `in bins of ${seconds(binSeconds)}, each filled by its shares of time.`;
-    if (this.rows.length === 0) return "None of these ranks kept events in this stretch of time.";
+    const traced = tracedWords(this.data.summary);
+    if (this.rows.length === 0) return sentences("None of these ranks kept events in this stretch of time.", traced);
     return sentences(
+      traced,
+      this.filter.words,
       !this.exact.includes(0)
         ? "Every kept event in view is on this page; zoom in to tell them apart."
         : this.exact.includes(1)
           ? `Where the strip is, this page holds every event. The rest is summarised ${summary}`
           : `Summarised ${summary}`,
       "A row is blank where its rank's events were not kept.",
+      this.hasTicks && "A tick under a row marks calls shorter than a pixel.",
+      total > 0 && "What a thread was in when last seen is drawn too, although it is unfinished.",
+      total > unfinished.length && `That is left out for ${counted(total - unfinished.length, "thread")}.`,
       this.overlay.note(),
       shared !== undefined &&
         `The last row holds ${count(shared.lanes.length)} more: zoom in or name ranks to see each.`,
@@ -193,50 +264,74 @@ class Timeline {
 
   /** @type {import("./chart.js").Plan["describe"]} */
   describe(chart, { x, y }) {
-    const position = Math.floor((y - this.top) / this.rowHeight);
-    const [row, pixel] = [this.rows[position], Math.floor(x)];
+    const position = Math.floor((y - this.top) / this.layout.height);
+    const row = this.rows[position];
     if (!row) return null;
-    if (row.lanes.length === 1 && this.exact[pixel]) {
-      const items = this.lanes.itemsIn(row.lanes[0], { start: chart.atX(x - 1), end: chart.atX(x + 1) });
-      const lines = items.length < 40 && describeItems(items, chart.atX(x), chart.atX(x + 1) - chart.atX(x));
-      if (lines) return [lines[0], row.name, ...lines.slice(1), ...this.overlay.describe(row.lanes[0], chart.atX(x))];
+    const { unfinished } = row.lanes[0];
+    const [time, pixel] = [chart.atX(x), chart.atX(1) - chart.atX(0)];
+    if (row.lanes.length === 1 && unfinished && time >= pollingSince(row.lanes[0]) && time <= unfinished.end) {
+      return this.#linesAt(chart, position, time, stopsOf([unfinished]).at(-1));
     }
-    const parts = this.amounts[position].subarray(pixel * PARTS.length, (pixel + 1) * PARTS.length);
-    const total = sum(parts);
-    const heading = `${row.name} at ${moment(chart.atX(x), chart.atX(1) - chart.atX(0))}`;
-    return [heading, ...(total > 0 ? shareLines(parts.map((amount) => amount / total)) : ["No events were kept"])];
-  }
-}
-
-/**
- * The call at or beside `time`, or else the computation there.
- * @param {Item[]} items
- * @param {number} time
- * @param {number} slack
- */
-function describeItems(items, time, slack) {
-  /** @type {(kinds: string[], margin: number) => Item[]} */
-  const around = (kinds, margin) =>
-    items.filter(
-      ({ label, start, end }) => kinds.includes(label.kind) && start - margin <= time && time <= end + margin,
+    const near =
+      row.lanes.length > 1 ? [] : this.lanes.itemsIn(row.lanes[0], { start: time - pixel, end: time + pixel });
+    const items = near.filter((item) => item.unfinished || this.exact[Math.floor(x)]);
+    return this.#linesAt(
+      chart,
+      position,
+      time,
+      items.length < MOST_UNDER_POINTER ? stopAt(stopsOf(items), time, pixel) : undefined,
     );
-  const call = around(["Call", "FailedPolls"], 0)[0] ?? around(["Call", "FailedPolls"], slack)[0];
-  const next = call ?? items.find(({ since, start }) => since <= time && time < start);
-  if (!next || next.label.kind === "Region") return null;
-  const { label, since, start, end, peer, bytesOut, bytesIn, repeat } = next;
-  const site = label.site && ` at ${label.site}`;
-  const regions = around(["Region"], 0).map((it) => `In region ${it.label.name}, ${seconds(it.end - it.start)}`);
-  if (!call) return [`Computation, ${seconds(start - since)}`, `Before ${label.name}${site}`, ...regions];
-  const [out, back] = PARTS[label.part].colour === "io" ? ["Wrote", "Read"] : ["Sent", "Received"];
-  return [
-    `${label.name}${site}`,
-    `${seconds(end - start)} from ${moment(start, 1e-6)}`,
-    label.kind === "FailedPolls" && `${counted(repeat, "poll")} that found nothing`,
-    peer !== null && `Peer: rank ${peer}`,
-    label.file,
-    bytesOut > 0 && `${out} ${bytes(bytesOut)}`,
-    bytesIn > 0 && `${back} ${bytes(bytesIn)}`,
-    ...around(["Nested"], slack).map((it) => `Inside it: ${it.label.name}, ${seconds(it.end - it.start)}`),
-    ...regions,
-  ];
+  }
+
+  /** @type {(chart: Chart, row: number, time: number, stop?: import("./items.js").Stop) => import("./tooltip.js").Lines} */
+  #linesAt(chart, row, time, stop) {
+    const { name, lanes } = this.rows[row];
+    if (stop) {
+      const [heading, ...rest] = describeStop(stop, this.lanes.itemsIn(lanes[0], stop), time);
+      return [heading, name, ...rest, ...this.overlay.describe(lanes[0], time)];
+    }
+    const pixel = clamp(Math.floor(chart.xOf(time)), 0, chart.width - 1);
+    const parts = this.amounts[row].subarray(pixel * PARTS.length, (pixel + 1) * PARTS.length);
+    const total = sum(parts);
+    const heading = `${name} at ${moment(time, chart.atX(1) - chart.atX(0))}`;
+    if (total > 0) return [heading, ...shareLines(parts.map((amount) => amount / total))];
+    const [from, to] = this.data.summary.traced;
+    const isOutside = time < (from ?? 0) || time > (to ?? Infinity);
+    return [heading, isOutside ? tracedWords(this.data.summary) : "No events were kept"];
+  }
+
+  /**
+   * The cursor's `y` is a lane's number, because the rows change with the view.
+   * @param {Cursor} cursor
+   */
+  #rowOf({ y }) {
+    return this.rows.findIndex((row) => row.lanes.some((lane) => lane.number === y));
+  }
+
+  /** @type {import("./chart.js").Plan["step"]} */
+  step({ plan }, cursor, across, down) {
+    const row = this.rows[clamp(this.#rowOf(cursor) + down, 0, this.rows.length - 1)];
+    if (!row) return cursor;
+    const [lane, stride] = [row.lanes[0], plan.x.length * CURSOR_STEP];
+    const { start, end } = cursor.stop ?? { start: cursor.x, end: cursor.x };
+    const around = { start: start - stride, end: end + stride };
+    const stops = row.lanes.length > 1 ? [] : stopsOf(this.lanes.itemsIn(lane, around));
+    const at = stops.findIndex(({ item, isCall }) => item === cursor.stop?.item && isCall === cursor.stop.isCall);
+    const stop = at >= 0 && across !== 0 ? stops[at + across] : undefined;
+    if (stop) {
+      // The middle of a long call may be far out of view.
+      const inside = Math.min((stop.end - stop.start) / 2, plan.x.length / 4);
+      return { x: across > 0 ? stop.start + inside : stop.end - inside, y: lane.number, stop };
+    }
+    const x = clamp(across === 0 ? cursor.x : across > 0 ? around.end : around.start, 0, plan.x.limit);
+    return { x, y: lane.number, stop: stopAt(stops, x, 0) };
+  }
+
+  /** @type {NonNullable<import("./chart.js").Plan["read"]>} */
+  read(chart, cursor) {
+    const row = this.#rowOf(cursor);
+    if (row < 0) return { y: 0, lines: ["That thread kept no events in this stretch of time"] };
+    const stop = this.rows[row].lanes.length > 1 ? undefined : cursor.stop;
+    return { y: this.#barTop(row) + this.layout.bar / 2, lines: this.#linesAt(chart, row, cursor.x, stop) };
+  }
 }

@@ -1,25 +1,50 @@
-// The tables of calls, sites, files and regions.
+// The tables of calls, sites, files and regions, and of the calls that never returned.
 
 import { sum } from "./data.js";
-import { byId, element } from "./dom.js";
+import { byId, element, fill } from "./dom.js";
 import { numberColumn, optional, showTable, textColumn } from "./table.js";
-import { bytes, count, percent, seconds } from "./words.js";
+import { bytes, count, moment, percent, seconds } from "./words.js";
 
 /** @typedef {import("./data.js").Bucket} Bucket */
+/** @typedef {import("./data.js").CallRow} CallRow */
 
 /** @param {import("./data.js").Summary} summary */
-export function showUsage({ calls, sites, files, regions }) {
+export function showUsage(summary) {
+  const { calls, sites, files, fileSystems, regions, unfinished } = summary;
+  const { headings } = summary.sentences;
   const sortedBy = "Time";
-  for (const [id, list] of Object.entries({ calls, sites, files, regions })) byId(id).hidden = list.total === 0;
+  for (const id of /** @type {const} */ (["calls", "sites", "files", "regions"])) {
+    byId(id).hidden = summary[id].total === 0;
+    fill(`${id}-heading`, headings[id]);
+  }
+  byId("unfinished").hidden = unfinished.total === 0;
+  showTable(
+    "unfinished-table",
+    unfinished,
+    [
+      { ...textColumn("Call", (row) => row.call), className: "" },
+      textColumn("Site", (row) => row.site || "unknown"),
+      ranksColumn(),
+      optional(ranksColumn("Waits for", (row) => row.peers)),
+      numberColumn("Threads", (row) => row.threads),
+      numberColumn(
+        "First entered at",
+        (row) => row.since,
+        (time) => moment(time, 1e-3),
+      ),
+      numberColumn("Time so far, summed", (row) => row.seconds, seconds),
+    ],
+    { sortedBy: "Time so far, summed" },
+  );
   showTable(
     "calls-table",
     calls,
     [
       { ...textColumn("Call", (row) => row.name), className: "" },
-      numberColumn("Time", (row) => row.seconds, seconds),
-      numberColumn("Of the run", (row) => row.share, percent),
-      numberColumn("Calls", (row) => row.count),
-      numberColumn("Mean", (row) => (row.count > 0 ? row.seconds / row.count : null), seconds),
+      ...timeColumns(),
+      numberColumn("Of the run", (row) => (isOnlyNested(row) ? null : row.share), percent),
+      ...countColumns(),
+      numberColumn("Mean", meanSeconds, seconds),
       optional(numberColumn("Sent", (row) => row.bytes_sent || null, bytes)),
       optional(numberColumn("Received", (row) => row.bytes_received || null, bytes)),
       optional(numberColumn("Read", (row) => row.bytes_read || null, bytes)),
@@ -33,12 +58,16 @@ export function showUsage({ calls, sites, files, regions }) {
     [
       textColumn("Site", (row) => `${row.site} ${row.function ?? ""}`, siteCell),
       { ...textColumn("Call", (row) => row.call), className: "" },
-      numberColumn("Time", (row) => row.seconds, seconds),
+      ...timeColumns(),
       optional(numberColumn("Waiting", (row) => row.waiting_seconds, seconds)),
       optional(numberColumn("Transfer", (row) => row.transfer_seconds, seconds)),
-      slowestRankColumn(),
-      numberColumn("Computed before", (row) => row.compute_before_seconds, seconds),
-      numberColumn("Calls", (row) => row.count),
+      slowestRankColumn((/** @type {import("./data.js").Site} */ site) => isOnlyNested(site)),
+      numberColumn(
+        "Computed before",
+        (row) => (isOnlyNested(row) || row.count === 0 ? null : row.compute_before_seconds),
+        seconds,
+      ),
+      ...countColumns(),
       numberColumn(
         "Bytes",
         (it) => it.bytes_sent + it.bytes_received + it.bytes_read + it.bytes_written || null,
@@ -54,23 +83,16 @@ export function showUsage({ calls, sites, files, regions }) {
     ],
     { sortedBy },
   );
+  showTable("files-table", files, [textColumn("File", (row) => row.name), ...fileColumns()], { sortedBy });
   showTable(
-    "files-table",
-    files,
+    "file-systems-table",
+    fileSystems,
     [
-      textColumn("File", (row) => row.name),
-      numberColumn("Time", (row) => row.seconds, seconds),
-      optional(numberColumn("Read", (row) => row.bytes_read || null, bytes)),
-      optional(numberColumn("Reads", (row) => row.reads || null)),
-      optional(numberColumn("Written", (row) => row.bytes_written || null, bytes)),
-      optional(numberColumn("Writes", (row) => row.writes || null)),
-      numberColumn("Other calls", (row) => row.other_operations),
-      numberColumn("Sequential", (row) => row.sequential_share, percent),
-      histogramColumn("Sizes", (row) => row.sizes, bytes),
-      optional(textColumn("Through MPI-IO", mpiIoWords)),
-      ranksColumn(),
+      textColumn("Mounted at", (row) => row.name),
+      { ...textColumn("Type", (row) => row.type), className: "" },
+      ...fileColumns(),
     ],
-    { sortedBy },
+    { title: headings.fileSystems, sortedBy },
   );
   showTable(
     "regions-table",
@@ -84,6 +106,52 @@ export function showUsage({ calls, sites, files, regions }) {
     ],
     { sortedBy },
   );
+}
+
+/**
+ * The time of a POSIX call beneath MPI-IO is that of the MPI call around it.
+ * @type {(row: CallRow) => boolean}
+ */
+const isOnlyNested = (row) => row.seconds === 0 && row.nested_seconds > 0;
+
+/** @returns {import("./table.js").TableColumn<CallRow>[]} */
+function timeColumns() {
+  return [
+    numberColumn("Time", (row) => (isOnlyNested(row) ? null : row.seconds), seconds),
+    optional(numberColumn("Inside MPI", (row) => row.nested_seconds || null, seconds)),
+  ];
+}
+
+/** @returns {import("./table.js").TableColumn<CallRow>[]} */
+function countColumns() {
+  return [
+    numberColumn("Calls", (row) => row.count),
+    optional(numberColumn("Unfinished", (row) => row.unfinished || null)),
+  ];
+}
+
+/**
+ * The time includes that of unfinished calls, whose length nobody knows.
+ * @param {CallRow} row
+ */
+function meanSeconds({ seconds, nested_seconds, count, unfinished }) {
+  return count > 0 && unfinished === 0 ? (seconds + nested_seconds) / count : null;
+}
+
+/** @returns {import("./table.js").TableColumn<import("./data.js").FileFigures>[]} */
+function fileColumns() {
+  return [
+    numberColumn("Time", (row) => row.seconds, seconds),
+    optional(numberColumn("Read", (row) => row.bytes_read || null, bytes)),
+    optional(numberColumn("Reads", (row) => row.reads || null)),
+    optional(numberColumn("Written", (row) => row.bytes_written || null, bytes)),
+    optional(numberColumn("Writes", (row) => row.writes || null)),
+    numberColumn("Other calls", (row) => row.other_operations),
+    numberColumn("Sequential", (row) => row.sequential_share, percent),
+    histogramColumn("Sizes", (row) => row.sizes, bytes),
+    optional(textColumn("Through MPI-IO", mpiIoWords)),
+    ranksColumn(),
+  ];
 }
 
 /** @param {import("./data.js").Site} site */
@@ -101,20 +169,27 @@ function mpiIoWords({ mpi_io: above, beneath_mpi: beneath }) {
   return `${bytes(above.bytes_read + above.bytes_written)}${served}`;
 }
 
-/** @returns {import("./table.js").TableColumn<{ranks: string}>} */
-function ranksColumn() {
+/**
+ * @template {{ranks: string}} Row
+ * @param {(row: Row) => string} value
+ * @returns {import("./table.js").TableColumn<Row>}
+ */
+function ranksColumn(title = "Ranks", value = (row) => row.ranks) {
   /** @type {(ranks: string) => string} */
   const brief = (ranks) => (ranks.length > 16 ? `${ranks.slice(0, ranks.lastIndexOf(",", 16) + 1)}…` : ranks);
-  const show = (/** @type {{ranks: string}} */ { ranks }) => element("span", { title: ranks }, brief(ranks));
-  return { title: "Ranks", value: (row) => row.ranks, show, className: "" };
+  return { title, value, show: (row) => element("span", { title: value(row) }, brief(value(row))), className: "" };
 }
 
-/** @returns {import("./table.js").TableColumn<{max_rank_seconds: number, max_rank: number}>} */
-function slowestRankColumn() {
+/**
+ * @template {{max_rank_seconds: number, max_rank: number}} Row
+ * @param {(row: Row) => boolean} hasNone
+ * @returns {import("./table.js").TableColumn<Row>}
+ */
+function slowestRankColumn(hasNone = () => false) {
   return {
     title: "Most on one rank",
     value: (row) => row.max_rank_seconds,
-    show: (row) => `${seconds(row.max_rank_seconds)} on ${row.max_rank}`,
+    show: (row) => (hasNone(row) ? "–" : `${seconds(row.max_rank_seconds)} on ${row.max_rank}`),
     className: "number",
   };
 }

@@ -9,11 +9,10 @@ import { counted, percent, seconds, sentences } from "./words.js";
 const MOST_ARROWS = 150;
 /** In pixels. */
 const ARROW_HEAD = 5;
-const PATH_LINE = 2;
 
 /** @param {import("./data.js").Waits | null} waits */
 export function showWaits(waits) {
-  byId("waits").hidden = !waits || waits.ranks.total === 0;
+  byId("waits").hidden = !waits || waits.ranks.total + waits.sentences.length === 0;
   if (!waits) return;
   const { method, ranks, path } = waits;
   fill("waits-note", sentences(...waits.sentences));
@@ -66,26 +65,34 @@ export class WaitOverlay {
     }));
   }
 
+  get hasWaits() {
+    return this.calls.length > 0;
+  }
+
+  get hasPath() {
+    return this.path.length > 0;
+  }
+
   keys() {
     return [
-      this.calls.length > 0 ? keyed("var(--waiting)", "Waiting for a late partner") : "",
-      this.path.length > 0 ? keyed("var(--critical-path)", "Critical path") : "",
+      this.hasWaits ? keyed("var(--waiting)", "Waiting for a late partner") : "",
+      this.hasPath ? keyed("var(--critical-path)", "Critical path") : "",
     ];
   }
 
   note() {
     const calls = counted(this.calls.length, "longest call");
     const arrows = `An arrow leads from the partner that came last, once at most ${MOST_ARROWS} are in view.`;
-    return this.calls.length > 0 && `Waiting is marked in the ${calls}. ${arrows}`;
+    return this.hasWaits && `Waiting is marked in the ${calls}. ${arrows}`;
   }
 
   /**
    * @param {import("./chart.js").Chart} chart
    * @param {import("./lanes.js").View} view
-   * @param {Map<string, number>} tops Of the rows, by `rank.thread`.
-   * @param {number} height Of a row's bar.
+   * @param {Map<string, number>} tops Of the rows' bars, by `rank.thread`.
+   * @param {ReturnType<typeof import("./rows.js").rowLayout>} layout
    */
-  draw(chart, view, tops, height) {
+  draw(chart, view, tops, { bar, above, below, band }) {
     const { pen } = chart;
     /** @type {(span: {start: number, end: number}) => boolean} */
     const isInView = ({ start, end }) => end > view.start && start < view.end;
@@ -98,19 +105,19 @@ export class WaitOverlay {
     pen.fillStyle = colour("waiting");
     for (const { rank, thread, start, end, arrival } of calls) {
       const top = tops.get(`${rank}.${thread}`);
-      if (top !== undefined) box(start, Math.min(arrival, end), top + height * 0.7, height * 0.3);
+      if (top !== undefined) box(start, Math.min(arrival, end), top + bar, below);
     }
     pen.fillStyle = colour("critical-path");
     for (const { rank, start, end } of this.path.filter(isInView)) {
       const top = tops.get(`${rank}.0`);
-      if (top !== undefined) box(start, end, top, Math.min(PATH_LINE, height / 3));
+      if (top !== undefined) box(start, end, top - above, Math.max(1, band - 1));
     }
     pen.strokeStyle = pen.fillStyle = colour("text");
     pen.lineWidth = 1;
     for (const call of calls.length <= MOST_ARROWS ? calls : []) {
       const [from, to] = [tops.get(`${call.partner}.${call.partnerThread}`), tops.get(`${call.rank}.${call.thread}`)];
       if (from === undefined || to === undefined) continue;
-      drawArrow(pen, [chart.xOf(call.arrival), from + height / 2], [chart.xOf(call.end), to + height / 2]);
+      drawArrow(pen, [chart.xOf(call.arrival), from + bar / 2], [chart.xOf(call.end), to + bar / 2]);
     }
   }
 

@@ -64,6 +64,9 @@ export const period = ({ start, end }) => [start, end].map((time) => moment(time
 /** @type {(first: number, last: number) => string} */
 export const rankRange = (first, last) => (first === last ? `rank ${first}` : `ranks ${first}-${last}`);
 
+/** @type {(text: string) => string} */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /**
  * Joins the sentences that apply.
  * @type {(...parts: (string | false | null)[]) => string}

@@ -4,7 +4,7 @@
 
 use super::label::Label;
 use crate::html::pack::{budget, packed_within};
-use rankfold_reducer::units::{Nanos, Rank};
+use rankfold_reducer::units::Nanos;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -21,7 +21,8 @@ pub struct Item {
     pub since: Nanos,
     pub start: Nanos,
     pub end: Nanos,
-    pub peer: Option<Rank>,
+    /// As in "to 12, from 10".
+    pub partners: Box<str>,
     pub bytes_out: u64,
     pub bytes_in: u64,
     pub repeat: u64,
@@ -42,6 +43,7 @@ struct Excerpt {
 #[derive(Default, Serialize)]
 struct Part {
     labels: Vec<Value>,
+    partners: Vec<Box<str>>,
     excerpts: Vec<PackedExcerpt>,
 }
 
@@ -57,7 +59,7 @@ struct PackedExcerpt {
     skip: Vec<i64>,
     computation: Vec<i64>,
     duration: Vec<i64>,
-    peer: Vec<Option<Rank>>,
+    partners: Vec<usize>,
     bytes_out: Vec<u64>,
     bytes_in: Vec<u64>,
     repeat: Vec<u64>,
@@ -103,13 +105,18 @@ impl Excerpts {
         packed_within(budget::EXCERPTS, self.count.min(MAX_ITEMS), |most| {
             self.shorten_to(most);
             let mut part = Part::default();
-            let mut numbers = FxHashMap::default();
+            let (mut labels, mut partners) = (FxHashMap::default(), FxHashMap::<Box<str>, _>::default());
             for excerpt in &mut self.excerpts {
-                part.excerpts.push(excerpt.packed(|label| {
-                    *numbers.entry(label).or_insert_with(|| {
-                        part.labels.push(describe(label));
+                part.excerpts.push(excerpt.packed(|item| {
+                    let label = *labels.entry(item.label).or_insert_with(|| {
+                        part.labels.push(describe(item.label));
                         part.labels.len() - 1
-                    })
+                    });
+                    let words = *partners.entry(item.partners.clone()).or_insert_with(|| {
+                        part.partners.push(item.partners.clone());
+                        part.partners.len() - 1
+                    });
+                    (label, words)
                 }));
             }
             part
@@ -127,18 +134,20 @@ impl Excerpt {
         }
     }
 
-    fn packed(&mut self, mut number: impl FnMut(Label) -> usize) -> PackedExcerpt {
+    /// `number` gives the positions of an item's label and partners in the part's lists.
+    fn packed(&mut self, mut number: impl FnMut(&Item) -> (usize, usize)) -> PackedExcerpt {
         self.items.sort_by_key(|item| (item.lane, item.start, item.since));
         let (start, end) = (self.span.start.seconds(), self.span.end.seconds());
         let mut packed = PackedExcerpt { start, end, ..PackedExcerpt::default() };
         let mut clock = Nanos::ZERO;
         for item in &self.items {
+            let (label, partners) = number(item);
             packed.lane.push(item.lane);
-            packed.label.push(number(item.label));
+            packed.label.push(label);
             packed.skip.push((item.since - clock).0);
             packed.computation.push((item.start - item.since).0);
             packed.duration.push((item.end - item.start).0);
-            packed.peer.push(item.peer);
+            packed.partners.push(partners);
             packed.bytes_out.push(item.bytes_out);
             packed.bytes_in.push(item.bytes_in);
             packed.repeat.push(item.repeat);
@@ -155,7 +164,8 @@ mod tests {
     fn add_steps(excerpts: &mut Excerpts, lane: u32, step: i64, steps: i64) {
         for since in (0..steps).map(|number| Nanos(number * step)) {
             let (start, end, label) = (since + Nanos(1), since + Nanos(step), Label::Region { name: 0, depth: 0 });
-            let item = || Item { lane, label, since, start, end, peer: None, bytes_out: 0, bytes_in: 0, repeat: 1 };
+            let item =
+                || Item { lane, label, since, start, end, partners: "".into(), bytes_out: 0, bytes_in: 0, repeat: 1 };
             excerpts.add(since..end, item);
         }
     }

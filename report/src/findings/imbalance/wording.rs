@@ -56,13 +56,15 @@ impl Imbalance {
         sentences.extend(nodes.map(|placement| on_nodes(placement, &self.ranks, diagnosis.cause)));
         let remedy = diagnosis.remedy.unwrap_or(if is_serial { "Sharing that work" } else { "Evening this out" });
         // A cause that all ranks have in turn is partly hidden in each window's mean.
-        sentences.push(match diagnosis.remedy.and(self.turns.as_ref()) {
-            Some(_) => context.least_saving(remedy, diagnosis.saving),
-            None => context.saving(remedy, diagnosis.saving),
+        let may_save_more = diagnosis.remedy.is_some() && self.turns.is_some();
+        sentences.push(match may_save_more {
+            true => context.least_saving(remedy, diagnosis.saving),
+            false => context.saving(remedy, diagnosis.saving),
         });
         Finding {
             kind: if is_serial { FindingKind::Serial } else { FindingKind::Imbalance },
             recoverable_seconds: diagnosis.saving,
+            may_save_more,
             cause: Some(diagnosis.cause),
             advice: Some(advice),
             text: sentences.join(" "),
