@@ -1,9 +1,9 @@
 //! The page's tables, bars and caveats mean what they seem to, and agree with the text report.
 
 use crate::page::{Row, visit};
-use crate::runs::{TOUR, end_of, small, small_run, tour, write};
+use crate::runs::{TOUR, end_of, small, small_run, tour, turns, write};
 use rankfold_simulated::Simulation;
-use rankfold_tests::{Mpi, expand_ranks, marked_site, rankfold, report};
+use rankfold_tests::{expand_ranks, marked_site, rankfold, report};
 use std::fs;
 
 /// The number in `38%` or `1.2 s`.
@@ -29,6 +29,7 @@ fn the_rank_bars_and_the_groups_give_mpi_io_one_name_colour_and_share() {
         assert!((number(in_bar) - share).abs() <= 10.0 && !of_other.contains("POSIX"), "{of_other}");
         assert!(of_writer.contains("\nPOSIX I/O "), "{of_writer}");
         assert_eq!(page.key_at("#ranks", (0.85, 0.05)), "MPI-IO");
+        assert_eq!(page.row("#sites", "Call", "MPI_File_write_at_all")["Waiting"], "–");
     });
 }
 
@@ -113,9 +114,8 @@ fn a_saving_is_at_most_or_more_as_its_sentence_says() {
         page.assert_says("#findings li .note", "of the run, at most");
         page.assert_says("#findings li", "would save up to");
     });
-    let Some(mpi) = Mpi::any() else { return };
-    let job = mpi.job(2, mpi.compile("views/turns.c")).env("RANKFOLD_INTERVAL", "200ms").run();
-    visit(&job.run_directory(), |page| {
+    let Some(run) = turns() else { return };
+    visit(run, |page| {
         page.assert_says("#findings li", "or more if turns share a window");
         page.assert_says("#findings li .note", "of the run, or more");
     });

@@ -16,7 +16,7 @@ fn a_real_job_shows_its_slow_rank_and_line_and_its_names_stay_text() {
     let job =
         mpi.job(4, &program).launch(Launch::Inside).args([HOSTILE, "20", closer]).env("RANKFOLD_INTERVAL", "250ms");
     let metrics = "sends = sum(count(\"MPI_Send\")) by program; alert when sum(count(\"<b>*\")) < 1";
-    let job = job.env("RANKFOLD_METRICS", metrics).run();
+    let job = job.env("RANKFOLD_METRICS", metrics).env("RANKFOLD_TAGS", "case=<b>").run();
     visit(&job.run_directory(), |page| {
         page.assert_says("#findings li", "Rank 1 ");
         page.assert_says("#findings li", &marked_site("watched.c", "reduce"));
@@ -32,6 +32,8 @@ fn a_real_job_shows_its_slow_rank_and_line_and_its_names_stay_text() {
         assert_eq!(page.browser.evaluate("document.title"), format!("{HOSTILE_SHOWN} · rankfold"));
         assert!(page.column("#files", "File").iter().any(|file| file.ends_with(HOSTILE_SHOWN)));
         assert_eq!(page.column("#regions", "Region"), [HOSTILE_SHOWN]);
+        assert_eq!(page.column("#file-systems-table", "Written"), ["5 B"]);
+        page.assert_says("#job", "case=<b>");
         assert_eq!(page.column("#metric-table", "Group"), [HOSTILE_SHOWN]);
         page.assert_says("#alert-table", "<b>*");
         page.type_into("#timeline-ranks", "1");

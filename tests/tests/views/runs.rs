@@ -67,6 +67,18 @@ pub fn late_hang() -> Option<&'static Path> {
     RUN.as_deref()
 }
 
+/// Two ranks that sleep in turns for 1.6 s, with events from 0.6 s to 1 s only.
+pub fn turns() -> Option<&'static Path> {
+    static RUN: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let (mpi, run) = (Mpi::any()?, shared_place("turns"));
+        let settings =
+            [("RANKFOLD_INTERVAL", "200ms"), ("RANKFOLD_TRACE_FROM", "600ms"), ("RANKFOLD_TRACE_FOR", "400ms")];
+        mpi.job(2, mpi.compile("views/turns.c")).envs(&settings).env("RANKFOLD_OUTPUT", &run).run();
+        Some(run)
+    });
+    RUN.as_deref()
+}
+
 /// Where a run's time axis ends, in seconds.
 pub fn end_of(run: &Path) -> f64 {
     let report = report(run);

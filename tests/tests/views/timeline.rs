@@ -1,9 +1,9 @@
 //! What the timeline draws and says: unfinished calls, true shares of time, and each call's partners.
 
 use crate::page::{Page, visit};
-use crate::runs::{LATE_HANG, TOUR, end_of, late_hang, small, small_run, tour, write};
+use crate::runs::{LATE_HANG, TOUR, end_of, late_hang, small, small_run, tour, turns, write};
 use rankfold_simulated::Simulation;
-use rankfold_tests::{Event, events, marked_site, rankfold, report};
+use rankfold_tests::{Event, events, marked_site, rankfold};
 use std::ops::Range;
 
 fn seconds(event: &Event) -> Range<f64> {
@@ -135,7 +135,6 @@ fn pointing_at_a_call_tells_whom_it_sent_to_and_received_from() {
 fn a_second_thread_has_a_row_with_its_region() {
     let Some(run) = tour() else { return };
     let barriers: Vec<_> = events(run).iter().filter(|it| (it.rank, it.thread) == (2, 1)).map(seconds).collect();
-    assert_eq!(report(run)["regions"]["helping"]["count"], 3);
     visit(run, |page| {
         zoom(page, 2, barriers[0].end..barriers[1].start);
         let [first, second] = [0.25, 0.75].map(|row| page.hover("#timeline", (0.5, row)));
@@ -143,6 +142,17 @@ fn a_second_thread_has_a_row_with_its_region() {
         assert!(second.contains("rank 2, thread 1") && second.contains("In region helping"), "{second}");
         assert!(page.pixels_by_key("#timeline")["Region"] > 1000.0);
         assert_eq!(page.row("#regions", "Region", "helping")["Entered"], "3");
+    });
+}
+
+#[test]
+fn outside_the_traced_stretch_the_timeline_says_why_it_is_blank() {
+    const REASON: &str = "traced only from 600 ms to 1.00 s";
+    let Some(run) = turns() else { return };
+    visit(run, |page| {
+        page.assert_says("#timeline-note", REASON);
+        let [before, after] = [0.1, 0.95].map(|across| page.hover("#timeline", (across, 0.25)));
+        assert!(before.contains(REASON) && after.contains(REASON), "{before}\n{after}");
     });
 }
 

@@ -79,7 +79,7 @@ function filterTo({ ranks, standIns, start_seconds: start, end_seconds: end }, f
 
 /** @param {import("./data.js").Summary} summary */
 function tracedWords({ sentences: { tracedStretch } }) {
-  return tracedStretch !== null && `Events are limited: ${tracedStretch}.`;
+  return tracedStretch !== null && `Not all of the run has events: ${tracedStretch}.`;
 }
 
 /**
@@ -182,7 +182,8 @@ class Timeline {
     const [ink, quiet, paper] = ["text", "quiet", "card"].map(colour);
     const items = this.lanes.itemsIn(lane, this.view);
     const isSparse = items.length * LEAST_PIXELS_AN_EVENT <= sum(this.exact);
-    for (const { label, since, start, end, unfinished } of items) {
+    let before = { part: 0, right: 0 };
+    for (const { label, start, end, unfinished } of items) {
       const [left, right] = [Math.max(0, chart.xOf(start)), Math.min(chart.width, chart.xOf(end))];
       const width = right - left;
       if (
@@ -205,10 +206,10 @@ class Timeline {
         this.hasTicks = true;
       } else if (width >= 8) {
         pen.fillStyle = paper;
-        // Computation parts most calls from the one before.
-        if (left - chart.xOf(since) < 1 && left > 0) pen.fillRect(Math.round(left), top, 1, bar / 4);
+        if (label.part === before.part && left - before.right < 1) pen.fillRect(Math.round(left), top, 1, bar / 4);
         this.#write(chart, [label.name], label.part, { left, right, top });
       }
+      if (width >= 1 && label.kind !== "Region" && label.kind !== "Nested") before = { part: label.part, right };
     }
   }
 

@@ -57,10 +57,10 @@ export function showUsage(summary) {
     sites,
     [
       textColumn("Site", (row) => `${row.site} ${row.function ?? ""}`, siteCell),
-      { ...textColumn("Call", (row) => row.call), className: "" },
+      { ...textColumn("Call", (row) => row.call), className: "name" },
       ...timeColumns(),
-      optional(numberColumn("Waiting", (row) => row.waiting_seconds, seconds)),
-      optional(numberColumn("Transfer", (row) => row.transfer_seconds, seconds)),
+      optional(numberColumn("Waiting", (row) => (isSplit(row) ? row.waiting_seconds : null), seconds)),
+      optional(numberColumn("Transfer", (row) => (isSplit(row) ? row.transfer_seconds : null), seconds)),
       slowestRankColumn((/** @type {import("./data.js").Site} */ site) => isOnlyNested(site)),
       numberColumn(
         "Computed before",
@@ -113,6 +113,12 @@ export function showUsage(summary) {
  * @type {(row: CallRow) => boolean}
  */
 const isOnlyNested = (row) => row.seconds === 0 && row.nested_seconds > 0;
+
+/**
+ * The time of some calls, such as those of MPI-IO, is not split. That does not mean that they never wait.
+ * @type {(site: import("./data.js").Site) => boolean}
+ */
+const isSplit = (site) => (site.waiting_seconds ?? 0) + (site.transfer_seconds ?? 0) > 0;
 
 /** @returns {import("./table.js").TableColumn<CallRow>[]} */
 function timeColumns() {
