@@ -5,7 +5,8 @@ use rankfold_report::model::{Report, Waiting};
 use rankfold_report::text;
 
 const TEMPLATE: &str = include_str!("page/template.html");
-const STYLE: &str = include_str!("page/style.css");
+const STYLE: &str =
+    concat!(include_str!("page/style.css"), include_str!("page/tables.css"), include_str!("page/paper.css"));
 /// Each comes after those that it imports.
 const SCRIPTS: &[&str] = &[
     include_str!("page/data.js"),
@@ -31,6 +32,8 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/waits.js"),
     include_str!("page/shares.js"),
     include_str!("page/items.js"),
+    include_str!("page/marks.js"),
+    include_str!("page/reading.js"),
     include_str!("page/rank-filter.js"),
     include_str!("page/timeline.js"),
     include_str!("page/ranks.js"),

@@ -116,6 +116,22 @@ fn one_slow_rank_among_a_hundred_thousand_is_seen_on_the_map_of_a_killed_run() {
         assert_eq!(page.key_at("#map", place), "Computes much more");
         assert_eq!(page.hover("#map", place), format!("rank {outlier}, 4 s to 5 s\nComputes much more"));
         assert!(page.hover("#map", on_map(&simulation, 5000, 2)).contains("Mostly: Typical"));
+
+        // The first finding is the hot spot, whose first window is the seventh.
+        page.press("#findings", "Show when");
+        page.assert_is_at("#timeline");
+        assert_eq!(page.text("#time-shown"), "4.9 s to 18.1 s");
+        page.focus("#timeline canvas");
+        let rows = [page.keys(&["Enter"]), page.keys(&["ArrowDown"])];
+        let hot = simulation.hot_ranks(6).start..simulation.hot_ranks(16).end;
+        for tooltip in rows {
+            let rank = tooltip.split("rank ").nth(1).unwrap().split([' ', '\n']).next().unwrap();
+            assert!(hot.contains(&rank.parse().unwrap()), "{tooltip}");
+        }
+        // The second is the noise, whose thousands of scattered ranks the page cannot list.
+        page.press("#findings li:nth-child(2)", "Show when");
+        page.assert_says("#timeline-ranks-note", "These ranks represent those of the finding.");
+        page.assert_says("#timeline-note", "Only ranks ");
     });
 }
 

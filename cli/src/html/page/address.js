@@ -86,17 +86,20 @@ const currentSection = () => shownSections().find(({ id }) => id === place.secti
 export function goToSection(id) {
   noteChange();
   place.section = id;
+  const section = currentSection();
   requestAnimationFrame(() => {
-    const section = currentSection();
+    // An earlier scroll may have been reported in between.
+    place.section = id;
     section?.scrollIntoView();
     section?.focus({ preventScroll: true });
   });
 }
 
 function scrollToPlace() {
+  const [section, scrolled] = [currentSection(), history.state?.scrollY];
   requestAnimationFrame(() => {
-    const section = currentSection();
-    if (Number.isFinite(history.state?.scrollY)) scrollTo(0, history.state.scrollY);
+    place.section = section?.id ?? "";
+    if (Number.isFinite(scrolled)) scrollTo(0, scrolled);
     else if (section) section.scrollIntoView();
     else scrollTo(0, 0);
   });

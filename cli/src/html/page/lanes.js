@@ -208,3 +208,11 @@ export class Lanes {
     return amounts;
   }
 }
+
+/**
+ * The polls of a thread that never stops polling are events, but together they are one unfinished wait.
+ * @param {Lane} lane
+ */
+export function pollingSince({ unfinished: item }) {
+  return item?.unfinished?.state === "Polling" ? item.unfinished.began : Infinity;
+}
