@@ -50,9 +50,11 @@ pub(super) fn groups(page: &mut Page, lead: &str, report: &Report, limit: usize,
         );
         row
     });
+    // Elsewhere, MPI-IO counts as MPI.
+    let io = if report.calls.keys().any(|call| call.starts_with("MPI_File_")) { "I/O+MPI-IO" } else { "I/O" };
     page.table(
         lead,
-        &["<ranks", "compute", "p2p", "coll", "other", "I/O", "calls", "sent", "received", "files"],
+        &["<ranks", "compute", "p2p", "coll", "other", io, "calls", "sent", "received", "files"],
         rows,
         limit,
     );

@@ -8,6 +8,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 const PAGE_BYTES: usize = 16 << 10;
+/// The root stores a window only once every rank has had its verdict, which a hang may prevent. So the
+/// latest windows with a verdict stay, for the status.
+const KEPT_AFTER_VERDICT: u64 = 4;
 
 /// Windows in a row, encoded one after the other.
 struct Page {
@@ -55,6 +58,11 @@ impl Backlog {
         self.first_undecided..self.first_unclosed
     }
 
+    /// The windows that the run may lack.
+    pub fn perhaps_unstored(&self) -> Range<WindowNumber> {
+        WindowNumber(self.first_undecided.0.saturating_sub(KEPT_AFTER_VERDICT))..self.first_unclosed
+    }
+
     pub fn last_busy(&self) -> WindowNumber {
         self.last_busy
     }
@@ -63,7 +71,7 @@ impl Backlog {
         self.pages.partition_point(|page| page.windows.end <= number)
     }
 
-    /// `None` if the window is not closed, has its verdict, or is spilled.
+    /// `None` if the window is not closed, had its verdict long ago, or is spilled.
     pub fn window(&self, number: WindowNumber) -> Option<RankWindow> {
         let page = self.pages.get(self.page_of(number))?;
         let index = number.0.checked_sub(page.windows.start.0)? as usize;
@@ -81,7 +89,8 @@ impl Backlog {
 
     pub fn decided(&mut self, until: WindowNumber) {
         self.first_undecided = until;
-        while let Some(page) = self.pages.front().filter(|page| page.windows.end <= until) {
+        let first_kept = self.perhaps_unstored().start;
+        while let Some(page) = self.pages.front().filter(|page| page.windows.end <= first_kept) {
             self.bytes -= page.bytes.len();
             self.pages.pop_front();
         }
@@ -136,5 +145,25 @@ impl Backlog {
 
     pub fn uses_spill_file(&self) -> bool {
         self.pages.iter().any(|page| page.spilled.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_outlasts_its_verdict_for_a_while_and_memory_stays_bounded() {
+        let mut backlog = Backlog::default();
+        for number in (0..5000).map(WindowNumber) {
+            backlog.push(&RankWindow { failed_polls: number.0, ..RankWindow::default() });
+            backlog.decided(number.next());
+            let first = backlog.perhaps_unstored().start;
+            assert_eq!(
+                [first, number].map(|kept| backlog.window(kept).unwrap().failed_polls),
+                [number.0.saturating_sub(3), number.0]
+            );
+        }
+        assert!(backlog.undecided().is_empty() && backlog.bytes < 2 * PAGE_BYTES);
     }
 }

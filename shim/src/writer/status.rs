@@ -155,7 +155,8 @@ fn contents(
 
     // Both are gathered newest first, so that the oldest are left out.
     let undecided = writer.pending.backlog().undecided();
-    let closed = (undecided.start.0..undecided.end.0).rev().map(WindowNumber);
+    let first = writer.pending.backlog().perhaps_unstored().start;
+    let closed = (first.0..undecided.end.0).rev().map(WindowNumber);
     let closed = closed.map_while(|number| Some((number, writer.pending.backlog().window(number)?)));
     let windows = snapshot.open_window.into_iter().chain(closed.filter(|(number, _)| *number < undecided.end));
     let mut first_written = undecided.end;
