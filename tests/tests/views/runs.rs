@@ -4,6 +4,7 @@
 
 use rankfold_simulated::Simulation;
 use rankfold_tests::{Mpi, Turn, report};
+use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -59,7 +60,11 @@ pub fn late_hang() -> Option<&'static Path> {
         let (mpi, run) = (Mpi::any()?, shared_place("late-hang"));
         let settings = [("RANKFOLD_TRACE", "all"), ("RANKFOLD_INTERVAL", "200ms")];
         let mut job = mpi.job(2, mpi.compile(LATE_HANG)).envs(&settings).env("RANKFOLD_OUTPUT", &run).start();
-        job.wait_until("a stall", |_| run.join("status").exists() && report(&run)["waiting"]["stalled"] == true);
+        // A status from early in a hang does not yet call its rank idle, so it says nothing of later times.
+        let is_long = |calls: &[Value]| calls.len() == 2 && calls.iter().all(|it| it["seconds"].as_f64() > Some(3.0));
+        job.wait_until("a long stall", |_| {
+            run.join("status").exists() && is_long(report(&run)["unfinished"].as_array().unwrap())
+        });
         job.signal_all(libc::SIGKILL);
         job.wait();
         Some(run)
