@@ -2,7 +2,7 @@
 
 use super::instance::Instance;
 use super::keys::Key;
-use super::{Driver, Log, Mouse, PATIENCE};
+use super::{AS_JSON, Driver, Log, Mouse, PATIENCE};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -117,7 +117,8 @@ impl Driver for Chromium {
     }
 
     fn evaluate(&mut self, script: &str) -> Result<String, String> {
-        let outcome = self.call("Runtime.evaluate", json!({ "expression": script, "awaitPromise": true }));
+        let as_json = format!("Promise.resolve((0, eval)({})).then({AS_JSON})", Value::from(script));
+        let outcome = self.call("Runtime.evaluate", json!({ "expression": as_json, "awaitPromise": true }));
         let text = outcome["result"]["value"].as_str().filter(|_| outcome["exceptionDetails"].is_null());
         text.map(Into::into).ok_or_else(|| outcome["result"]["description"].to_string())
     }

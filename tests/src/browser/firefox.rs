@@ -2,7 +2,7 @@
 
 use super::instance::Instance;
 use super::keys::Key;
-use super::{Driver, Log, Mouse, PATIENCE};
+use super::{AS_JSON, Driver, Log, Mouse, PATIENCE};
 use serde_json::{Value, json};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
@@ -69,6 +69,14 @@ impl Firefox {
         self.call(method, params)
     }
 
+    /// Returns the script's value, or what it threw.
+    fn run_script(&mut self, method: &str, mut params: Value) -> Result<Value, String> {
+        params["target"] = json!({ "context": self.tab });
+        params["awaitPromise"] = true.into();
+        let outcome = self.call(method, params);
+        outcome.get("result").cloned().ok_or_else(|| outcome["exceptionDetails"]["text"].to_string())
+    }
+
     fn act(&mut self, device: &str, actions: Vec<Value>) {
         let source = json!({ "type": device, "id": device, "actions": actions });
         self.call_on_tab("input.performActions", json!({ "actions": [source] }));
@@ -105,12 +113,12 @@ impl Driver for Firefox {
     }
 
     fn evaluate(&mut self, script: &str) -> Result<String, String> {
-        let params = json!({ "expression": script, "awaitPromise": true, "target": { "context": self.tab } });
-        let outcome = self.call("script.evaluate", params);
-        outcome["result"]["value"]
-            .as_str()
-            .map(Into::into)
-            .ok_or_else(|| outcome["exceptionDetails"]["text"].to_string())
+        // Firefox 140 holds `eval` to the page's policy, which forbids it. A block also keeps declarations local.
+        let block = json!({ "expression": format!("{{ {script}\n}}"), "resultOwnership": "root" });
+        let result = self.run_script("script.evaluate", block)?;
+        let argument = result.get("handle").map_or_else(|| result.clone(), |handle| json!({ "handle": handle }));
+        let call = json!({ "functionDeclaration": AS_JSON, "arguments": [argument] });
+        Ok(self.run_script("script.callFunction", call)?["value"].as_str().unwrap().into())
     }
 
     fn resize(&mut self, width: u32, height: u32) {

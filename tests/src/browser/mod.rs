@@ -16,6 +16,7 @@ use std::thread;
 use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(60);
+const AS_JSON: &str = "value => JSON.stringify(value) ?? 'null'";
 const A4_CENTIMETRES: (f64, f64) = (21.0, 29.7);
 
 /// Browsers that no test is using. Starting one takes longer than most tests do.
@@ -69,7 +70,7 @@ trait Driver: Send {
     fn new_tab(&mut self);
     /// Returns once the page has loaded. Without an address it loads the open page again.
     fn load(&mut self, address: Option<&str>);
-    /// The JSON text that the script's promise resolves to, or its exception.
+    /// Returns the value of the script's last statement as JSON, or what it threw.
     fn evaluate(&mut self, script: &str) -> Result<String, String>;
     fn resize(&mut self, width: u32, height: u32);
     /// Returns whether the protocol can set the system's colour scheme. A new tab has the light one.
@@ -146,9 +147,7 @@ impl Browser {
     /// The value of the script's last statement, awaited if it is a promise.
     #[track_caller]
     pub fn evaluate(&mut self, script: &str) -> Value {
-        let quoted = Value::from(script);
-        let as_json = format!("Promise.resolve((0, eval)({quoted})).then(value => JSON.stringify(value) ?? 'null')");
-        match self.driver().evaluate(&as_json) {
+        match self.driver().evaluate(script) {
             Ok(text) => serde_json::from_str(&text).unwrap(),
             Err(exception) => panic!("{script}: {exception}"),
         }

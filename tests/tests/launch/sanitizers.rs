@@ -53,10 +53,15 @@ fn the_leak_checker_finds_the_programs_leak_and_none_of_rankfolds() {
         let found = leaks(Launch::Inside);
         assert!(found.contains("leak of 12345 byte"), "{found}");
         // MPI has leaks of its own, also below our `MPI_Init`. The second frame is the one that allocated.
-        assert!(
-            !found.lines().any(|line| line.contains(" #1 ") && (line.contains("rankfold") || line.contains("ZSTD"))),
-            "{found}"
-        );
+        // A frame with no name is in a module that MPI has unloaded, whatever file is mapped there now.
+        let named = found.lines().filter(|line| line.contains(" #1 ")).filter_map(|line| line.split_once(" in "));
+        for (_, frame) in named {
+            // A directory in the frame's path may be called rankfold too.
+            let function = frame.split('/').next().unwrap();
+            let is_ours =
+                function.contains("rankfold") || function.contains("ZSTD") || frame.contains("librankfold.so");
+            assert!(!is_ours, "{found}");
+        }
     }
 }
 
