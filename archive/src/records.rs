@@ -112,6 +112,11 @@ pub struct BatchJob {
     pub cores_per_rank: Option<u32>,
 }
 
+/// `4711.0`, or the id alone for a job without a step.
+pub fn id_with_step(id: &str, step: Option<&str>) -> String {
+    step.map_or_else(|| id.to_owned(), |step| format!("{id}.{step}"))
+}
+
 /// The part of the run whose events may be kept. One that starts at 0 includes what came before MPI started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TracedStretch {

@@ -24,5 +24,5 @@ pub use file_rules::is_pattern;
 pub use options::{DECLARATIONS, Settings};
 pub use output::{default_output, output_under_root};
 pub use output_root::{OutputRoot, user_name};
-pub use tags::{TAGS_VARIABLE, escaped_tag};
+pub use tags::{TAGS_VARIABLE, escaped_tag, tags_as_typed};
 pub use values::{SourceChoice, Trace, parse_time};

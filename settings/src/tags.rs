@@ -13,6 +13,10 @@ pub fn escaped_tag(tag: &str) -> String {
     tag.replace('\\', r"\\").replace(',', r"\,")
 }
 
+pub fn tags_as_typed(tags: &BTreeMap<String, String>) -> String {
+    tags.iter().map(|(key, value)| escaped_tag(&format!("{key}={value}"))).collect::<Vec<_>>().join(",")
+}
+
 fn key_and_value(tag: &str) -> Option<(&str, &str)> {
     let (key, value) = tag.split_once('=').map(|(key, value)| (key.trim(), value.trim()))?;
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
@@ -50,6 +54,6 @@ impl Syntax for Tags {
     }
 
     fn show(&self, tags: &Self::Value) -> String {
-        tags.iter().map(|(key, value)| escaped_tag(&format!("{key}={value}"))).collect::<Vec<_>>().join(",")
+        tags_as_typed(tags)
     }
 }

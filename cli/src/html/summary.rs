@@ -133,9 +133,7 @@ fn alert_row(alert: &Alert) -> Value {
 }
 
 fn unfinished_row(call: &UnfinishedCall) -> Value {
-    let mut peers: Vec<_> = call.waits_for.iter().map(|(_, peer)| *peer).collect();
-    peers.sort_unstable();
-    peers.dedup();
+    let peers: RankSet = call.waits_for.iter().map(|(_, peer)| *peer).collect();
     json!({
         "call": call.call,
         "site": call.location.label,
@@ -143,7 +141,7 @@ fn unfinished_row(call: &UnfinishedCall) -> Value {
         "threads": call.count,
         "since": call.since_seconds,
         "seconds": call.seconds,
-        "peers": RankSet::from_iter(peers),
+        "peers": peers,
     })
 }
 

@@ -2,6 +2,7 @@
 
 use super::Row;
 use crate::events::table::cell;
+use rankfold_archive::records::id_with_step;
 use rankfold_report::headline::Headline;
 use rankfold_report::model::FORMAT;
 use rankfold_report::text::{Page, count, counted, percent, rough_duration, shell_quoted, shortened};
@@ -21,7 +22,7 @@ fn started(run: &Headline) -> Option<String> {
 /// As the user knows it from the names of the job's own files: `4711.0`, or `4711_3.0` in an array.
 fn job(run: &Headline) -> Option<String> {
     let id = run.array.as_ref().or(run.job_id.as_ref())?;
-    Some(run.step.as_ref().map_or_else(|| id.clone(), |step| format!("{id}.{step}")))
+    Some(id_with_step(id, run.step.as_deref()))
 }
 
 /// Two significant digits, or all the whole ones.
@@ -116,11 +117,7 @@ const COLUMNS: [Column; 20] = [
     ("finding_ranks", |row| json!(row.headline.finding.as_ref().map(|finding| &finding.ranks))),
     ("core_hours", |row| json!(row.headline.core_hours)),
     ("recoverable_core_hours", |row| json!(row.headline.recoverable_core_hours)),
-    ("tags", |row| {
-        let tags = row.headline.tags.iter().flatten();
-        let tags: Vec<_> = tags.map(|(key, value)| rankfold_settings::escaped_tag(&format!("{key}={value}"))).collect();
-        json!(tags.join(","))
-    }),
+    ("tags", |row| json!(row.headline.tags.as_ref().map(rankfold_settings::tags_as_typed).unwrap_or_default())),
     ("note", |row| json!(row.headline.note)),
 ];
 

@@ -28,6 +28,7 @@ pub use window::{ClusterFigures, Metrics, WindowFigures, WindowLoad, metric_json
 
 use crate::profile::Flame;
 use crate::rank_set::RankSet;
+use rankfold_archive::records::id_with_step;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -203,8 +204,7 @@ pub struct Job {
 impl Job {
     /// `4711.0`, with the step if there is one.
     pub fn id_and_step(&self) -> Option<String> {
-        let id = self.id.as_ref()?;
-        Some(self.step.as_ref().map_or_else(|| id.clone(), |step| format!("{id}.{step}")))
+        Some(id_with_step(self.id.as_ref()?, self.step.as_deref()))
     }
 
     /// `4711.0 (slurm), user ada, case=large`, as far as those are known.

@@ -3,7 +3,7 @@
 use super::supervisor;
 use crate::fault;
 use rankfold_archive::paths::{self, NodeFile};
-use rankfold_archive::records::Manifest;
+use rankfold_archive::records::{Manifest, id_with_step};
 use rankfold_settings::{OutputRoot, default_output, output_under_root};
 use std::ffi::OsString;
 use std::fs::File;
@@ -42,7 +42,7 @@ pub fn note_unusable(base: &Path, error: &io::Error) {
 /// `JOB.STEP`, for the name of a run under an output root.
 pub fn job_and_step(manifest: &Manifest) -> Option<String> {
     let batch = manifest.origin.as_ref()?.batch.as_ref()?;
-    Some(batch.step.as_ref().map_or_else(|| batch.id.clone(), |step| format!("{}.{step}", batch.id)))
+    Some(id_with_step(&batch.id, batch.step.as_deref()))
 }
 
 /// As [`claim`], under an output root. The name ends in chance letters, so that jobs which start at once
