@@ -18,8 +18,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-RANKFOLD = ROOT / "target" / "release" / "rankfold"
+from common import HERE, LAUNCH_VARIABLES, RELEASE
+
+ROOT = HERE.parent
+RANKFOLD = RELEASE / "rankfold"
 STEPS = 60
 STRENGTHS = (0.4, 0.7, 1.0, 1.5, 2.0)
 LEAST_RIGHT = 0.95
@@ -58,7 +60,7 @@ class Bench:
     def launch(self, mpi: str, prefix: list[str], *arguments: object) -> float:
         """Returns the job's wall time, as it measured it."""
         command = [*prefix, f"mpirun.{mpi}", "-n", "2", str(self.directory / mpi), *map(str, arguments)]
-        variables = {**os.environ, "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        variables = {**os.environ, **LAUNCH_VARIABLES}
         output = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120, check=True).stdout
         return max(map(float, re.findall(r"^wall\d+ (\S+)", output, re.MULTILINE)))
 

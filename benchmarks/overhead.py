@@ -20,15 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
-RELEASE = HERE.parent / "target" / "release"
-BALANCE_INPUT = Path("/usr/share/lammps/examples/balance/in.balance")
-LAUNCH_VARIABLES = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMP_NUM_THREADS": "1",
-}
+from common import BALANCE_INPUT, LAUNCH_VARIABLES, RELEASE, compile_program
+
 CALL_CASES = {
     "tags": "MPI_Send to MPI_PROC_NULL, 1,024 tags",
     "allreduce": "MPI_Allreduce on one rank",
@@ -97,12 +90,6 @@ def launch(tool: Tool, ranks: int, command: list[str], bound_to: str = "") -> Ou
         if report["trace"]["events_lost"] or not report["complete"]:
             sys.exit(f"{' '.join(words)} lost events, so its time would flatter rankfold")
         return Outcome(output, report)
-
-
-def compile_program(compiler: str, source: str, into: Path, *flags: str) -> str:
-    program = into / source.replace(".", "_")
-    subprocess.run([compiler, "-O2", "-Wall", "-Werror", "-pthread", *flags, HERE / source, "-o", program], check=True)
-    return str(program)
 
 
 def spread(values: list[float], digits: int = 1) -> str:

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from overhead import LAUNCH_VARIABLES, RELEASE, compile_program
+from common import LAUNCH_VARIABLES, RELEASE, compile_program
 
 MELT_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
 SOURCES = ("perf", "timer")

@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from overhead import BALANCE_INPUT, HERE, LAUNCH_VARIABLES, RELEASE, compile_program
+from common import BALANCE_INPUT, HERE, LAUNCH_VARIABLES, RELEASE, compile_program
 
 PROGRAMS = HERE.parent / "mpi-tests"
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")

@@ -132,6 +132,16 @@ impl TracedStretch {
 }
 
 impl Manifest {
+    /// Whether the job ran with `--trace all`.
+    pub fn traces_all(&self) -> bool {
+        self.settings.get("trace").is_some_and(|trace| trace == "all")
+    }
+
+    /// Whether the job ran with `--trace none`.
+    pub fn traces_none(&self) -> bool {
+        self.settings.get("trace").is_some_and(|trace| trace == "none")
+    }
+
     /// What the job's windows are decided by, at its start.
     pub fn config(&self) -> Config {
         Config {

@@ -21,6 +21,7 @@ mod progress;
 mod report;
 mod run;
 mod stamp;
+mod stderr;
 mod stdout;
 mod top;
 mod usage;
@@ -96,7 +97,7 @@ fn main() -> ExitCode {
         Command::StartRank(args) => run::agent::run(args),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("rankfold: {error:#}");
+        stderr::say(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -1,5 +1,6 @@
 //! `rankfold metric add`: asks the root of a running job to evaluate more statements.
 
+use crate::stderr::say;
 use crate::stdout::print_with;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rankfold_archive::{Run, paths};
@@ -59,7 +60,7 @@ pub fn run(Args { action: Action::Add(addition) }: Args) -> Result<ExitCode> {
     ensure!(after.statements() > before.statements(), "there is no statement to add");
     let known = before.warnings(&run.manifest().calls);
     for warning in after.warnings(&run.manifest().calls).iter().filter(|warning| !known.contains(warning)) {
-        eprintln!("rankfold: {warning}");
+        say(warning);
     }
 
     let request = leave_request(&directory, &text)
@@ -124,7 +125,7 @@ fn await_answer(run: &mut Run, request: &str, patience: Duration) -> Result<Wind
             );
         }
         if began.elapsed() >= USUAL_ANSWER && !std::mem::replace(&mut has_explained, true) {
-            eprintln!("rankfold: waiting for the job to decide its next window; `rankfold top` shows if it is stuck");
+            say("waiting for the job to decide its next window; `rankfold top` shows if it is stuck");
         }
         // The statuses of many ranks take a while to read, on a file system that the job needs too.
         std::thread::sleep(POLL.max(4 * looked.elapsed()));

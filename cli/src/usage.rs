@@ -23,6 +23,6 @@ pub fn explain(error: &clap::Error) -> ExitCode {
     if error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string() == "-n") {
         paragraphs.push("the number of ranks goes to the launcher, as in `rankfold run mpirun -n 4 ./app`".to_owned());
     }
-    eprintln!("rankfold: {}", paragraphs.join("; "));
+    crate::stderr::say(paragraphs.join("; "));
     ExitCode::from(2)
 }

@@ -3,12 +3,13 @@
 //! A batch system sets them on the job or the step, and puts the process further down, so all ancestors count.
 
 use crate::files;
+use crate::mounts::unescaped;
 use rankfold_reducer::units::Nanos;
 use std::path::{Path, PathBuf};
 
 /// Where the hierarchies are mounted.
 #[derive(Debug, Default)]
-pub struct Mounts(Vec<Mount>);
+pub struct Hierarchies(Vec<Mount>);
 
 #[derive(Debug)]
 struct Mount {
@@ -51,7 +52,7 @@ fn lists(list: &str, name: &str) -> bool {
     list.split(',').any(|item| item == name)
 }
 
-impl Mounts {
+impl Hierarchies {
     pub fn find() -> Self {
         Self::parse(&files::read("/proc/self/mountinfo").unwrap_or_default())
     }
@@ -65,7 +66,7 @@ impl Mounts {
                 "cgroup" => Some(file_system.nth(1)?.to_owned()),
                 _ => return None,
             };
-            Some(Mount { root: place.next()?.into(), point: place.next()?.into(), controllers })
+            Some(Mount { root: unescaped(place.next()?).into(), point: unescaped(place.next()?).into(), controllers })
         };
         Self(mountinfo.lines().filter_map(mount).collect())
     }
@@ -178,7 +179,7 @@ mod tests {
             std::fs::create_dir_all(top.path().join(name).parent().unwrap()).unwrap();
             std::fs::write(top.path().join(name), text).unwrap();
         }
-        let limits = Mounts::parse(&mountinfo.replace("TOP", top.path().to_str().unwrap())).limits_of(membership);
+        let limits = Hierarchies::parse(&mountinfo.replace("TOP", top.path().to_str().unwrap())).limits_of(membership);
         (top, limits)
     }
 
@@ -205,7 +206,7 @@ mod tests {
     fn version_1_is_read_inside_a_container_and_beside_an_empty_version_2() {
         let mountinfo = "1 0 0:1 / TOP/unified rw - cgroup2 cgroup2 rw\n\
                          2 0 0:2 /box TOP/set rw - cgroup cgroup rw,cpuset\n\
-                         3 0 0:3 /box TOP/cpu rw - cgroup cgroup rw,cpu,cpuacct\n\
+                         3 0 0:3 /my\\040box TOP/cpu rw - cgroup cgroup rw,cpu,cpuacct\n\
                          4 0 0:4 /box TOP/memory rw - cgroup cgroup rw,memory\n";
         let files = [
             ("cpu/cpu.cfs_quota_us", "50000\n"),
@@ -216,7 +217,8 @@ mod tests {
             ("memory/memory.stat", "active_file 1\ntotal_inactive_file 1500\ntotal_active_file 500\n"),
             ("memory/task/memory.limit_in_bytes", "9223372036854771712\n"),
         ];
-        let (_top, limits) = limits(mountinfo, "4:memory:/box/task\n3:cpuset:/box\n2:cpu,cpuacct:/box\n0::/\n", &files);
+        let (_top, limits) =
+            limits(mountinfo, "4:memory:/box/task\n3:cpuset:/box\n2:cpu,cpuacct:/my box\n0::/\n", &files);
         let (quota, memory) = (limits.quota.unwrap(), limits.memory.unwrap());
         assert_eq!((quota.processors, quota.throttled()), (0.5, Some(Nanos(77))));
         assert_eq!((memory.bytes, memory.room()), (8000, Some(5000)));

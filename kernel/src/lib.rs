@@ -5,6 +5,7 @@
 pub mod cgroup;
 pub mod counters;
 mod files;
+pub mod memory;
 pub mod meter;
 pub mod mounts;
 pub mod node;

@@ -1,6 +1,6 @@
 //! Reads all sources for one rank, and says what it has used since the last reading.
 
-use crate::cgroup::{Limits, Mounts};
+use crate::cgroup::{Hierarchies, Limits};
 use crate::counters::Counts;
 use crate::node::{self, ProcessorTicks};
 use crate::threads::{OtherThreads, Status, Task, read_clock, rusage};
@@ -15,7 +15,7 @@ pub struct Meter {
     began: Nanos,
     ticks_at_start: ProcessorTicks,
     node_memory: Option<u64>,
-    mounts: Mounts,
+    hierarchies: Hierarchies,
     limits: Limits,
     limits_read: Nanos,
     others: OtherThreads,
@@ -51,15 +51,15 @@ fn now() -> Nanos {
 impl Meter {
     /// The calling thread is the main one.
     pub fn start() -> Self {
-        let mounts = Mounts::find();
+        let hierarchies = Hierarchies::find();
         let mut meter = Self {
             main: Task::current(),
             began: now(),
             ticks_at_start: ProcessorTicks::now(),
             node_memory: node::memory().map(|(all, _)| all),
-            limits: mounts.limits(),
+            limits: hierarchies.limits(),
             limits_read: now(),
-            mounts,
+            hierarchies,
             others: OtherThreads::default(),
             last: Reading::default(),
         };
@@ -78,7 +78,7 @@ impl Meter {
     /// Any thread may call this. `counts` are those of counters that were opened after [`Meter::start`].
     pub fn measure(&mut self, counts: Option<Counts>) -> Measured {
         if self.last.moment - self.limits_read >= LIMITS_LAST {
-            let limits = self.mounts.limits();
+            let limits = self.hierarchies.limits();
             if limits.quota != self.limits.quota {
                 self.last.usage.set_time(Figure::Throttled, throttled(&limits));
             }

@@ -7,6 +7,12 @@ use std::collections::BTreeMap;
 #[derive(Debug, Default)]
 pub struct Mounts(BTreeMap<Box<str>, Box<str>>);
 
+/// A path as the kernel writes it in a table of mounts.
+pub(crate) fn unescaped(path: &str) -> String {
+    const ESCAPES: [(&str, &str); 4] = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
+    ESCAPES.iter().fold(path.to_owned(), |path, (from, to)| path.replace(from, to))
+}
+
 impl Mounts {
     /// Empty without `/proc`.
     pub fn read() -> Self {
@@ -15,11 +21,9 @@ impl Mounts {
 
     /// Of two mounts at one point, the later hides the earlier.
     fn parse(table: &str) -> Self {
-        const ESCAPES: [(&str, &str); 4] = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
         let mount = |line: &str| {
             let mut fields = line.split(' ').skip(1);
-            let point = ESCAPES.iter().fold(fields.next()?.to_owned(), |point, (from, to)| point.replace(from, to));
-            Some((point.into(), fields.next()?.into()))
+            Some((unescaped(fields.next()?).into(), fields.next()?.into()))
         };
         Self(table.lines().filter_map(mount).collect())
     }

@@ -4,11 +4,19 @@ use crate::files;
 use rankfold_reducer::units::Nanos;
 use rankfold_reducer::usage::CpuSet;
 use std::collections::BTreeMap;
+use std::ffi::CStr;
 
 /// A process with more is not read thread by thread, which would cost too much.
 pub const MOST_THREADS: usize = 512;
-/// Of rankfold's own threads.
-const OWN_NAMES: [&str; 3] = ["rankfold", "rankfold-usage", "rankfold-mpi"];
+
+/// The names of rankfold's own threads, by which their time is told from the program's.
+pub const WRITER_NAME: &CStr = c"rankfold";
+pub const USAGE_READER_NAME: &CStr = c"rankfold-usage";
+pub const PROGRESS_NAME: &CStr = c"rankfold-mpi";
+
+fn is_own_name(name: &str) -> bool {
+    [WRITER_NAME, USAGE_READER_NAME, PROGRESS_NAME].map(CStr::to_bytes).contains(&name.as_bytes())
+}
 
 #[inline]
 pub fn read_clock(clock: libc::clockid_t) -> Option<Nanos> {
@@ -27,9 +35,10 @@ pub fn rusage(who: libc::c_int) -> Option<libc::rusage> {
 
 /// A thread of this process, which any other may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Task(pub(crate) libc::pid_t);
+pub struct Task(pub libc::pid_t);
 
 impl Task {
+    /// glibc has `gettid` only from 2.30.
     pub fn current() -> Self {
         // SAFETY: it has no preconditions.
         Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
@@ -102,20 +111,6 @@ pub struct Blocked {
     pub instruction: u64,
 }
 
-/// This process's memory as a file, through which a wrong address gives an error and no crash.
-pub struct ProcessMemory(files::Bare);
-
-impl ProcessMemory {
-    pub fn open() -> Self {
-        Self(files::Bare(files::open("/proc/self/mem")))
-    }
-
-    pub fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
-        let wanted = bytes.len();
-        self.0.0.as_ref().is_some_and(|file| rustix::io::pread(file, bytes, address) == Ok(wanted))
-    }
-}
-
 /// The sizes are the whole process's, in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Status {
@@ -158,7 +153,7 @@ impl OtherThreads {
             // A thread with less time than before is a new one with an old id.
             let mut last = before.remove(&task).filter(|last| last.cpu <= cpu).unwrap_or_default();
             if last.is_own.is_none() && cpu > last.cpu {
-                let is_own = task.file("comm").is_some_and(|name| OWN_NAMES.contains(&name.trim_end()));
+                let is_own = task.file("comm").is_some_and(|name| is_own_name(name.trim_end()));
                 last.is_own = (is_own || cpu > Nanos::from_millis(1)).then_some(is_own);
             }
             if last.is_own == Some(true) {

@@ -61,6 +61,11 @@ impl DecidedWindow {
         self.clusters.iter().for_each(|cluster| sum.absorb(&cluster.usage));
         sum
     }
+
+    /// `None` if the rank is in no cluster.
+    pub fn representative_of(&self, rank: Rank) -> Option<Rank> {
+        Some(self.clusters.get(usize::from(*self.membership.get(rank.index())?))?.representative)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,6 +148,13 @@ pub struct Load {
     pub mean_mpi: Nanos,
     pub mean_io: Nanos,
     pub max_wall: Nanos,
+}
+
+impl Load {
+    /// What an even division of the work would save.
+    pub fn imbalance(&self) -> Nanos {
+        self.max_compute - self.mean_compute
+    }
 }
 
 /// `None` stands for no value, as after a division by zero.

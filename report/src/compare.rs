@@ -1,8 +1,8 @@
 //! Sets runs side by side: before and after a change, or across job sizes.
 
 use crate::model::{Efficiency, FORMAT, Finding, Method, Report};
+use crate::profile::noise::{BEYOND_NOISE, left_to_chance};
 use crate::ratio;
-use crate::symbols::FunctionKind;
 use rankfold_reducer::usage::Figure;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -78,23 +78,16 @@ fn self_times(report: &Report) -> Option<BTreeMap<String, (f64, f64)>> {
     let sampling = report.sampling.as_ref().filter(|_| report.ending.ranks_without_totals.is_empty())?;
     let (ranks, mut times) = (f64::from(sampling.sources.values().sum::<u32>()), BTreeMap::<String, (f64, f64)>::new());
     let whole: f64 = report.functions.as_ref()?.iter().map(|function| function.self_seconds).sum();
-    for function in report
-        .functions
-        .iter()
-        .flatten()
-        .filter(|function| function.self_samples > 0 && function.kind != FunctionKind::Call)
-    {
+    for function in report.running_functions() {
         let (seconds, (sum, variance)) =
             (function.self_seconds / ranks, times.entry(function.function.clone()).or_default());
         *sum += seconds;
-        *variance += seconds.powi(2) / function.self_samples as f64 * (1.0 - function.self_seconds / whole).max(0.1);
+        *variance += seconds.powi(2) / function.self_samples as f64 * left_to_chance(function.self_seconds / whole);
     }
     Some(times)
 }
 
 fn changed_functions(times: &[Times]) -> Option<Vec<Change>> {
-    /// Standard deviations.
-    const BEYOND_NOISE: f64 = 3.0;
     let (baseline, later) =
         (times.first()?.functions.as_ref()?, || times[1..].iter().filter_map(|times| times.functions.as_ref()));
     later().next()?;

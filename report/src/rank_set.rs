@@ -49,13 +49,6 @@ impl RankSet {
         sets
     }
 
-    /// Sorts them first, because inserting many ranks out of order is slow.
-    pub(crate) fn of_unordered(ranks: impl IntoIterator<Item = u32>) -> Self {
-        let mut ranks = Vec::from_iter(ranks);
-        ranks.sort_unstable();
-        ranks.into_iter().collect()
-    }
-
     /// Quickest in ascending order.
     pub fn insert(&mut self, rank: u32) {
         let before = match self.ranges.last() {

@@ -91,7 +91,7 @@ impl SiteRow {
         // The split of an unfinished call is not known, and so is that of its row.
         sum.waiting_seconds = sum.waiting_seconds.zip(more.waiting_seconds).map(|(mine, theirs)| mine + theirs);
         sum.transfer_seconds = sum.transfer_seconds.zip(more.transfer_seconds).map(|(mine, theirs)| mine + theirs);
-        sum.ranks = RankSet::of_unordered(sum.ranks.iter().chain(more.ranks.iter()));
+        sum.ranks = RankSet::from_iter(sum.ranks.iter().chain(more.ranks.iter()));
         add_buckets(&mut sum.durations_ns, &more.durations_ns);
         add_buckets(&mut sum.sizes, &more.sizes);
     }

@@ -111,6 +111,19 @@ fn a_full_disk_under_standard_output_gets_one_line() {
 }
 
 #[test]
+fn the_name_of_a_directory_that_an_error_suggests_cannot_control_the_terminal() {
+    let outer = tempfile::tempdir().unwrap();
+    let inner = outer.path().join("red\x1b[31m");
+    std::fs::create_dir(&inner).unwrap();
+    std::fs::write(inner.join("timeline.rkf"), "").unwrap();
+    for command in ["report", "events", "top"] {
+        let output = rankfold_command().args([command, "."]).current_dir(outer.path()).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains(r"did you mean ./red\u{1b}[31m?") && !message.contains('\x1b'), "{message:?}");
+    }
+}
+
+#[test]
 fn bad_arguments_get_one_line_that_names_the_cause() {
     let empty = tempfile::tempdir().unwrap();
     for (arguments, cause) in [

@@ -238,6 +238,10 @@ impl CallTree {
         (1..).zip(self.weights.iter().copied()).filter(|(_, weight)| weight.samples > 0)
     }
 
+    pub fn sampled_outside_calls(&self) -> impl Iterator<Item = (NodeNumber, Weight)> + '_ {
+        self.sampled().filter(|(node, _)| self.links()[*node as usize - 1].1.call().is_none())
+    }
+
     /// Of the nodes that a spot may refer to.
     pub fn ids(&self) -> impl Iterator<Item = (PathId, NodeNumber)> + '_ {
         let mut checksums = vec![0];

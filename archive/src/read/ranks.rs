@@ -29,6 +29,7 @@ pub(super) struct Digest {
 struct RankDigest {
     drift: f64,
     kept: u64,
+    has_gaps: bool,
     trace_bytes: u64,
     finalized: bool,
     partial: bool,
@@ -126,10 +127,11 @@ impl Run {
             for RunTotals { totals, partial } in self.totals_without_files() {
                 add_modules(&totals.modules);
                 let (kept, trace_bytes) = (totals.trace.kept, totals.trace.bytes);
+                let has_gaps = (1..totals.trace.seen.saturating_sub(totals.trace.lost)).contains(&kept);
                 let finalized = totals.finalize > Nanos::ZERO;
                 ranks.insert(
                     totals.rank,
-                    RankDigest { drift: totals.clock.drift, kept, trace_bytes, finalized, partial },
+                    RankDigest { drift: totals.clock.drift, kept, has_gaps, trace_bytes, finalized, partial },
                 );
             }
             Digest { ranks, modules: modules.into_values().collect() }
@@ -166,6 +168,11 @@ impl Run {
         self.digest().ranks.iter().filter(|(_, rank)| rank.kept > 0).map(|(at, _)| *at)
     }
 
+    /// Those that were meant to keep some of their events, but not all.
+    pub fn ranks_with_gaps(&self) -> impl Iterator<Item = Rank> {
+        self.digest().ranks.iter().filter(|(_, rank)| rank.has_gaps).map(|(at, _)| *at)
+    }
+
     /// The ranks that kept events, by their totals or the verdicts, but whose trace file is not here.
     pub fn missing_traces(&self) -> Vec<Rank> {
         let ranks = &self.digest().ranks;
@@ -182,8 +189,7 @@ impl Run {
 
     fn untraced(&self, mut kept_ranks: BTreeSet<Rank>, has_final_count: impl Fn(Rank) -> bool) -> Vec<Rank> {
         // A representative outside the traced stretch has kept nothing.
-        let traces_some =
-            self.manifest.traced.is_whole() && self.manifest.settings.get("trace").is_none_or(|trace| trace != "none");
+        let traces_some = self.manifest.traced.is_whole() && !self.manifest.traces_none();
         if traces_some && !(0..self.manifest.ranks).map(Rank).all(&has_final_count) {
             kept_ranks.extend(self.representatives().into_iter().filter(|rank| !has_final_count(*rank)));
         }

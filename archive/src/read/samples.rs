@@ -3,7 +3,7 @@
 use super::Run;
 use super::decode::DecodedChunk;
 use super::file::name;
-use crate::call_tree::{CallTree, Link, NodeNumber};
+use crate::call_tree::{CallTree, Link, NodeNumber, Weight};
 use crate::chunk::{Kind, SAMPLE_THREAD};
 use crate::frame::Content;
 use crate::records::{Module, Record};
@@ -26,6 +26,15 @@ pub struct KeptSamples {
     pub modules: Vec<Module>,
     /// In order of time.
     pub samples: Vec<StackSample>,
+}
+
+impl KeptSamples {
+    /// Gives the paths the times of the chosen samples.
+    pub fn weigh_paths(&mut self, is_chosen: impl Fn(&StackSample) -> bool) {
+        for sample in self.samples.iter().filter(|sample| is_chosen(sample)) {
+            self.paths.weight_mut(sample.node).absorb(Weight::of_sample(sample.time, sample.thread == 0));
+        }
+    }
 }
 
 impl Run {

@@ -3,8 +3,8 @@
 use super::members::Members;
 use crate::binaries::Binaries;
 use crate::progress::Progress;
-use anyhow::{Result, anyhow, ensure};
-use rankfold_archive::totals::RankTotals;
+use crate::stderr::say;
+use anyhow::{Result, ensure};
 use rankfold_archive::{Events, Run};
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_report::profile::Profile;
@@ -43,7 +43,7 @@ fn is_among(chosen: &[RangeInclusive<u32>], rank: Rank) -> bool {
 
 impl Selection {
     pub fn open(&self) -> Result<Run> {
-        Run::open(&self.directory).map_err(|error| anyhow!("{}", printable(&error.to_string())))
+        Ok(Run::open(&self.directory)?)
     }
 }
 
@@ -144,15 +144,9 @@ impl<'run> Source<'run> {
             ));
         }
         // Whoever names ranks may take their rows for all of their calls.
-        let named = (!self.chosen.is_empty() && self.run.is_complete() && self.run.manifest().traced.is_whole())
-            .then(|| self.run.totals_without_files())
-            .into_iter()
-            .flatten();
-        let is_partial =
-            |totals: &RankTotals| (1..totals.trace.seen.saturating_sub(totals.trace.lost)).contains(&totals.trace.kept);
-        let partial =
-            named.map(|found| found.totals).filter(|totals| self.is_chosen(totals.rank) && is_partial(totals));
-        let partial: RankSet = partial.map(|totals| totals.rank.0).collect();
+        let is_named = !self.chosen.is_empty() && self.run.is_complete() && self.run.manifest().traced.is_whole();
+        let partial = self.run.ranks_with_gaps().filter(|rank| is_named && self.is_chosen(*rank));
+        let partial: RankSet = partial.map(|rank| rank.0).collect();
         if !partial.is_empty() {
             self.note(format!(
                 "{} kept only some events, so there are gaps; --trace all keeps every one",
@@ -162,7 +156,7 @@ impl<'run> Source<'run> {
         let present: RankSet = self.ranks().into_iter().map(|rank| rank.0).collect();
         let chosen = self.chosen.iter().cloned().flatten();
         let silent: RankSet = chosen.filter(|rank| !present.contains(*rank) && !missing.contains(*rank)).collect();
-        if self.run.manifest().settings.get("trace").is_some_and(|trace| trace == "none") && present.is_empty() {
+        if self.run.manifest().traces_none() && present.is_empty() {
             self.note("the job ran with --trace none, so it kept no events".into());
         } else if !self.run.manifest().traced.is_whole() && present.is_empty() {
             self.note("the job kept no events in the stretch that --trace-from and --trace-for chose".into());
@@ -176,9 +170,8 @@ impl<'run> Source<'run> {
     fn representatives_of(&self, ranks: &RankSet) -> RankSet {
         let mut representatives = RankSet::default();
         for window in self.run.windows().filter(|window| window.decided).map(|window| window.window) {
-            let clusters =
-                ranks.iter().filter_map(|rank| window.clusters.get(usize::from(window.membership[rank as usize])));
-            for rank in clusters.map(|cluster| cluster.representative.0).filter(|rank| !ranks.contains(*rank)) {
+            let theirs = ranks.iter().filter_map(|rank| window.representative_of(Rank(rank)));
+            for Rank(rank) in theirs.filter(|rank| !ranks.contains(rank.0)) {
                 representatives.insert(rank);
             }
         }
@@ -203,7 +196,7 @@ impl<'run> Source<'run> {
             self.note(format!("{} more places are not intact", damage.len() - MAX_DAMAGE_LINES));
         }
         for note in self.notes.iter().chain(&self.symbols.notes()) {
-            eprintln!("rankfold: {}", printable(note));
+            say(printable(note));
         }
     }
 }

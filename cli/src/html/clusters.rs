@@ -1,7 +1,7 @@
 //! What sets the clusters apart: over the whole run by contrast, and exactly for single windows.
 
 use super::pack::{budget, packed_within, rounded, shown};
-use super::profile::{PARTS, ProfileSum};
+use super::parts::{PARTS, ProfileSum};
 use super::sorted::Sorted;
 use crate::contrast::{CLEAR, Contrast};
 use rankfold_reducer::calls::Site;

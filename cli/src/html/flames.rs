@@ -4,7 +4,7 @@ use super::pack::{budget, packed_within, rounded, shown};
 use rankfold_archive::Run;
 use rankfold_archive::call_tree::CallTree;
 use rankfold_report::model::Report;
-use rankfold_report::profile::{Flame, stacks_of};
+use rankfold_report::profile::{Flame, stacks_of, tree_of};
 use rankfold_report::symbols::Symbols;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ fn of_groups(run: &Run, report: &Report, symbols: &mut Symbols) -> Vec<(Flame, u
     {
         let group = report.groups.iter().zip(&mut trees).find(|(group, _)| group.ranks.contains(totals.rank.0));
         if let Some((_, (tree, ranks @ ..RANKS_A_GROUP))) = group {
-            tree.absorb(&totals.samples.paths);
+            tree.absorb(&tree_of(&totals));
             *ranks += 1;
         }
     }

@@ -10,8 +10,8 @@ mod map;
 mod metrics;
 mod pack;
 mod page;
+mod parts;
 mod peers;
-mod profile;
 mod rank_times;
 mod sentences;
 mod sorted;
@@ -69,7 +69,8 @@ fn render(run: &Run, symbols: &mut Symbols) -> String {
     let mut map = map::Map::new(report.ranks, windows.div_ceil(per_column));
     let mut clusters = clusters::Clusters::new(report.ranks);
     let mut metrics = metrics::Metrics::default();
-    let (mut stand_ins, mut kept_since) = (StandIns::new(&report.findings), timeline::KeptSince::new(&report));
+    let (mut stand_ins, mut kept_since) =
+        (StandIns::new(&report.findings), timeline::KeptSince::new(run.manifest(), &report));
     let mut alerted = Vec::new();
     let progress = Progress::shown(windows as u64, "windows");
     for (position, entry) in run.windows().take(windows).enumerate() {

@@ -9,8 +9,7 @@ use serde::Serialize;
 use std::borrow::Cow;
 use std::io::BufWriter;
 
-/// The most bytes that each part may take in the page. The load and the map are bounded by their
-/// numbers of cells, to 2.2 MB together, which makes 9.8 MB in all and leaves room for the scripts.
+/// The most bytes that each part may take in the page.
 pub mod budget {
     pub const SUMMARY: usize = 1_200_000;
     pub const CLUSTERS: usize = 1_250_000;
@@ -21,6 +20,9 @@ pub mod budget {
     pub const BINS: usize = 1_300_000;
     pub const EXCERPTS: usize = 2_000_000;
     pub const UNFINISHED: usize = 100_000;
+    /// These two are bounded by their numbers of cells.
+    #[cfg(test)]
+    pub const LOAD_AND_MAP: usize = 2_200_000;
 }
 
 const MAX_TEXT_BYTES: usize = 1500;

@@ -30,6 +30,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/lanes.js"),
     include_str!("page/rows.js"),
     include_str!("page/waits.js"),
+    include_str!("page/wait-overlay.js"),
     include_str!("page/shares.js"),
     include_str!("page/items.js"),
     include_str!("page/marks.js"),
@@ -40,6 +41,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/peers.js"),
     include_str!("page/usage.js"),
     include_str!("page/flames.js"),
+    include_str!("page/samples.js"),
     include_str!("page/metrics.js"),
     include_str!("page/navigation.js"),
     include_str!("page/main.js"),
@@ -78,4 +80,18 @@ fn without_imports(script: &str) -> &str {
 
 fn escaped(text: &str) -> String {
     shown(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::pack::budget::*;
+    use super::*;
+
+    #[test]
+    fn the_scripts_fit_beside_the_fullest_data_in_ten_megabytes() {
+        let data = [SUMMARY, CLUSTERS, METRICS, PEERS, WAITS, FLAMES, BINS, EXCERPTS, UNFINISHED, LOAD_AND_MAP];
+        let own = SCRIPTS.iter().copied().map(without_imports).chain([TEMPLATE, STYLE]).map(str::len);
+        let bytes: usize = own.chain(data).sum();
+        assert!(bytes <= 10_000_000, "{bytes}");
+    }
 }

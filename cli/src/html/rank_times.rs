@@ -1,7 +1,7 @@
 //! Each rank's time by part. The ranks' bars and the groups' table both come from it, so a colour means the same in both.
 
 use super::pack::rounded;
-use super::profile::{COMPUTATION, PARTS, seconds_by_part};
+use super::parts::{COMPUTATION, PARTS, seconds_by_part};
 use rankfold_archive::totals::RankTotals;
 use rankfold_reducer::window::TimeSplit;
 use rankfold_report::model::{Group, RankFigures};

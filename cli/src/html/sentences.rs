@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 /// With at most `rows` notes.
 pub fn of(report: &Report, rows: usize) -> Value {
     let sampling = text::sampling(report).map(|sentence| format!("There are {sentence}."));
+    let (parts, memory) = (text::parts_of_cost(report), text::bytes(report.cost.peak_memory_bytes));
+    let cost = text::cost(report)
+        .map(|cost| format!("{cost} {}. Its memory was at most {memory} on a rank.", text::capitalised(&parts)));
     json!({
         "owner": report.job.owner(),
         "lastSeen": report.waiting.as_ref().map(Waiting::last_seen),
@@ -18,7 +21,7 @@ pub fn of(report: &Report, rows: usize) -> Value {
         "sampling": sampling.into_iter().chain(text::sampling_caveats(report)).collect::<Vec<_>>(),
         "trace": text::trace(report),
         "tracedStretch": text::traced_stretch(report),
-        "cost": text::cost(report),
+        "cost": cost,
         "headings": {
             "groups": headings::GROUPS,
             "functions": headings::FUNCTIONS,

@@ -1,6 +1,7 @@
 //! The representatives of each finding's ranks, whose events the timeline shows if those ranks kept none.
 
 use rankfold_reducer::decided::DecidedWindow;
+use rankfold_reducer::units::Rank;
 use rankfold_report::model::Finding;
 use rankfold_report::rank_set::RankSet;
 use std::collections::BTreeSet;
@@ -30,8 +31,7 @@ impl<'report> StandIns<'report> {
     pub fn add(&mut self, window: &DecidedWindow) {
         for Search { finding, ranks, found } in &mut self.0 {
             if window.end.seconds() > finding.start_seconds && window.start.seconds() < finding.end_seconds {
-                let cluster = |rank: &u32| window.clusters.get(usize::from(*window.membership.get(*rank as usize)?));
-                found.extend(ranks.iter().filter_map(cluster).map(|cluster| cluster.representative.0));
+                found.extend(ranks.iter().filter_map(|rank| window.representative_of(Rank(*rank))).map(|rank| rank.0));
             }
         }
     }
@@ -46,7 +46,7 @@ impl<'report> StandIns<'report> {
 mod tests {
     use super::*;
     use rankfold_reducer::decided::Cluster;
-    use rankfold_reducer::units::{Nanos, Rank};
+    use rankfold_reducer::units::Nanos;
 
     #[test]
     fn only_the_clusters_of_a_findings_ranks_during_the_finding_count() {

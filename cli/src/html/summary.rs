@@ -75,7 +75,6 @@ pub fn pack(report: &Report, times: &RankTimes, stand_ins: &StandIns<'_>, end_se
             "nodeBalance": report.node_balance,
             "imbalance": { "seconds": report.imbalance.seconds.over_ranks, "share": report.imbalance.share.over_ranks },
             "traced": [report.trace.from_seconds, report.trace.to_seconds],
-            "cost": report.cost,
             "clockError": report.clock_error_seconds,
             "ranksPerBar": ranks_per_bar,
             "bars": bars,

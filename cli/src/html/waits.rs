@@ -11,8 +11,7 @@ const MOST_ROWS: usize = 500;
 
 pub fn pack(report: &Report) -> String {
     let Some(waits) = &report.waits else { return packed(&Value::Null) };
-    let mut ranks: Vec<_> = report.per_rank.iter().filter(|rank| rank.waiting_seconds.is_some()).collect();
-    ranks.sort_by(|a, b| b.caused_waiting_seconds.unwrap_or(0.0).total_cmp(&a.caused_waiting_seconds.unwrap_or(0.0)));
+    let ranks = report.ranks_by_blame();
     let rank_rows = ranks.iter().take(MOST_ROWS).map(|rank| {
         let times = [rank.caused_waiting_seconds, rank.waiting_seconds, rank.transfer_seconds, rank.unsplit_seconds];
         let [caused, waiting, transfer, unsplit] = times.map(|seconds| seconds.map(rounded));

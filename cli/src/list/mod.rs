@@ -62,7 +62,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     })?;
     if let Some(first) = found.closed.first() {
         let (folders, first) = (counted(found.closed.len() as u64, "folder"), first.to_string_lossy());
-        eprintln!("rankfold: left out {folders} that you cannot read, such as {}", printable(&first));
+        crate::stderr::say(format_args!("left out {folders} that you cannot read, such as {}", printable(&first)));
     }
     Ok(ExitCode::SUCCESS)
 }

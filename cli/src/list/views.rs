@@ -81,7 +81,7 @@ pub fn text(shown: &[Row], chosen: &[Row], found: usize, out: &mut impl Write) -
         (_, 0) => "No runs were found.".to_owned(),
         (0, _) => format!("{} found, and none passes the filters.", counted(found as u64, "run")),
         (runs, _) => format!(
-            "{} took {} core-hours. Fixing each one's first finding would save at most {}.",
+            "{} took {} core-hours. Fixing each one's first finding would save about {}.",
             counted(runs as u64, "run"),
             core_hours(sum(|run| run.core_hours)),
             core_hours(sum(|run| run.recoverable_core_hours))

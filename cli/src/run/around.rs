@@ -2,12 +2,13 @@
 
 use super::directory::{self, Supervised, holds_run};
 use super::environment::{added_to, set_preload, set_settings};
-use super::messages::{ASK_THE_DOCTOR, NO_MPI_SEEN, cannot_start, say};
+use super::messages::{ASK_THE_DOCTOR, NO_MPI_SEEN, cannot_start};
 use super::options::Options;
 use super::relay::Relay;
 use super::signals::{self, SignalSet};
 use super::{agent, command_line, forwarding};
 use crate::installation::{self, Reach};
+use crate::stderr::say;
 use anyhow::Result;
 use rankfold_settings::{SUPERVISOR_VARIABLE, Settings};
 use std::ffi::OsString;

@@ -3,12 +3,13 @@
 use super::abort::abort_job;
 use super::directory::{self, holds_run};
 use super::environment::{set_preload, set_settings};
-use super::messages::{ASK_THE_DOCTOR, NO_MPI_SEEN, cannot_start, say};
+use super::messages::{ASK_THE_DOCTOR, NO_MPI_SEEN, cannot_start};
 use super::options::Options;
 use super::signals::{self, SignalSet};
 use super::{command_line, forwarding};
 use crate::installation::{self, Reach};
 use crate::programs;
+use crate::stderr::say;
 use anyhow::{Context, Result};
 use rankfold_archive::paths;
 use rankfold_settings::SUPERVISOR_VARIABLE;

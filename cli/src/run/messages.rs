@@ -1,17 +1,13 @@
 //! What `rankfold run` says on standard error.
 
+use crate::stderr::say;
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::ExitCode;
 
 pub const NO_MPI_SEEN: &str = "the job ended without the library having seen MPI start, so nothing was recorded";
 pub const ASK_THE_DOCTOR: &str = "`rankfold doctor PROGRAM` tells whether a program can be profiled";
-
-/// In one write, so that ranks' lines do not mix. A closed standard error must not change the job's status.
-pub fn say(message: impl std::fmt::Display) {
-    let _ = io::stderr().write_all(format!("rankfold: {message}\n").as_bytes());
-}
 
 /// Gives the status that a shell gives.
 pub fn cannot_start(program: &OsStr, error: &io::Error) -> ExitCode {

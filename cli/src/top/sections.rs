@@ -7,7 +7,7 @@ use rankfold_reducer::usage::Figure;
 use rankfold_report::model::{FindingKind, Waiting, WindowFigures, WindowLoad};
 use rankfold_report::rank_set::RankSet;
 use rankfold_report::text::{
-    self, Page, bytes, capitalised, coarse_seconds, count, counted, percent, printable, shortened,
+    self, Page, bytes, capitalised, coarse_seconds, count, counted, metric_value, percent, printable, shortened,
 };
 
 const PLAIN_WINDOWS: usize = 10;
@@ -200,12 +200,7 @@ fn metrics(snapshot: &Snapshot, style: Style) -> Section {
 }
 
 fn number(value: Option<f64>) -> String {
-    match value {
-        None => "-".into(),
-        Some(value) if value.fract() == 0.0 && value.abs() < 1e15 => format!("{value}"),
-        Some(value) if (1e-3..1e6).contains(&value.abs()) => format!("{value:.4}"),
-        Some(value) => format!("{value:.3e}"),
-    }
+    value.map_or_else(|| "-".into(), metric_value)
 }
 
 fn highest_groups(groups: &[(String, Option<f64>)]) -> String {

@@ -66,9 +66,14 @@ pub(super) fn note_lost_totals(report: &mut Report, lost: RankSet) {
     ending.ranks_without_totals = lost;
 }
 
-pub(super) fn note_partial_samples(report: &mut Report) {
-    if report.sampling.is_some() && report.ending.partial.contains(&"sites") {
-        report.ending.partial.extend(FROM_SAMPLES);
+/// Adds the keys that only some runs have.
+pub(super) fn note_partial_extras(report: &mut Report) {
+    let partial = &mut report.ending.partial;
+    if report.sampling.is_some() && partial.contains(&"sites") {
+        partial.extend(FROM_SAMPLES);
+    }
+    if report.file_systems.is_some() && partial.contains(&"files") {
+        partial.push("file_systems");
     }
 }
 

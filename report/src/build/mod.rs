@@ -203,7 +203,7 @@ fn conclude(
         report.findings.iter_mut().for_each(|finding| _ = finding.hot_functions.get_or_insert_default());
     }
     details.add_to(&mut report);
-    ending::note_partial_samples(&mut report);
+    ending::note_partial_extras(&mut report);
     let missing_traces = run.missing_traces_by(&digest, |rank| ranks.has_whole_totals(rank));
     report.trace.missing = missing_traces.into_iter().map(|rank| rank.0).collect();
     report.symbol_notes = symbols.notes();

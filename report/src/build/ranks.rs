@@ -95,5 +95,5 @@ impl<'a> RankSums<'a> {
 
 pub(super) fn short_of_processors(digest: &Digest) -> RankSet {
     let rows = digest.placements.bindings.iter().filter(|row| row.waiting.0 > (row.until - row.since).0 / 5);
-    RankSet::of_unordered(rows.map(|row| row.rank.0))
+    RankSet::from_iter(rows.map(|row| row.rank.0))
 }

@@ -6,7 +6,7 @@ use crate::model::{Finding, Report};
 use crate::rank_set::RankSet;
 use crate::ratio;
 use crate::site_sums::SiteSums;
-use crate::symbols::{Symbols, without_parameters};
+use crate::symbols::Symbols;
 use crate::text::{capitalised, percent, seconds};
 use rankfold_archive::digest::Digest;
 use rankfold_reducer::calls::{CallId, Site};
@@ -65,9 +65,7 @@ impl Context<'_> {
     }
 
     fn in_function(&mut self, site: Site) -> String {
-        let location = self.symbols.resolve(site);
-        let function = location.line.and(location.function.as_deref());
-        function.map(|function| format!(" in {}", without_parameters(function))).unwrap_or_default()
+        self.symbols.resolve(site).in_function()
     }
 
     /// `from 2.00 s to 4.00 s`, or `throughout the run`.

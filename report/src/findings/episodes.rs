@@ -108,7 +108,7 @@ pub(super) struct Episodes {
 impl Episodes {
     pub fn add_window(&mut self, position: usize, window: &DecidedWindow) {
         self.learn_ends(window);
-        let imbalance = (window.load.max_compute - window.load.mean_compute).seconds();
+        let imbalance = window.load.imbalance().seconds();
         let intensity = intensity(imbalance, window.load.max_compute.seconds(), window.load.max_wall.seconds());
         if intensity < LEAST_INTENSITY {
             return;

@@ -56,7 +56,7 @@ pub(super) fn finding(context: &mut Context, idle: &IdleTime) -> Option<Finding>
     let span = idle
         .span
         .filter(|_| !rows.is_empty() && idle.loss >= LEAST_SECONDS.max(LEAST_SHARE * context.report.wall_seconds))?;
-    let ranks = RankSet::of_unordered(rows.iter().map(|row| row.rank.0));
+    let ranks = RankSet::from_iter(rows.iter().map(|row| row.rank.0));
     let [compute, time, work] =
         [0, 1, 2].map(|column| rows.iter().map(|row| [row.compute, row.time, row.work][column].seconds()).sum::<f64>());
     let (threads, processors) = (time / compute, processors_of_a_rank(&ranks, context).unwrap_or(f64::INFINITY));

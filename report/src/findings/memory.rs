@@ -16,7 +16,7 @@ pub(super) fn finding(context: &Context, latest: &Growing) -> Option<Finding> {
     let all = || context.digest.placements.growths.iter().chain(killed.clone());
     let (fastest_rank, fastest) =
         all().max_by_key(|(rank, growth)| (growth.trend.bytes_a_second, std::cmp::Reverse(*rank)))?;
-    let ranks = RankSet::of_unordered(all().map(|(rank, _)| rank.0));
+    let ranks = RankSet::from_iter(all().map(|(rank, _)| rank.0));
     let since = all().map(|(_, growth)| growth.trend.since).min()?.seconds();
     let span = (since, all().map(|(_, growth)| growth.trend.until).max()?.seconds().min(context.duration()));
 

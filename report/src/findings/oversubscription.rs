@@ -83,7 +83,7 @@ pub(super) fn finding(context: &Context) -> Option<Finding> {
     sentences.push(context.saving("A processor for each", saving));
     Some(Finding {
         kind: FindingKind::Oversubscribed,
-        ranks: RankSet::of_unordered(crowds.iter().flat_map(|crowd| crowd.ranks.iter())),
+        ranks: RankSet::from_iter(crowds.iter().flat_map(|crowd| crowd.ranks.iter())),
         start_seconds: span.0,
         end_seconds: span.1.min(context.duration()),
         recoverable_seconds: saving,
@@ -122,7 +122,7 @@ fn crowds(node: u32, mut rows: Vec<BindingRow>, context: &Context) -> Vec<Crowd>
             Room::Quota(processors) => processors.max(1.0),
         };
         if demand >= capacity + TOO_MANY && waiting >= LEAST_WAITING {
-            let ranks = RankSet::of_unordered(members().map(|row| row.rank.0));
+            let ranks = RankSet::from_iter(members().map(|row| row.rank.0));
             let threads = members().map(busy_threads).fold(0.0, f64::max);
             let idle = members().find_map(|row| Some(sets[&row.idle?].clone()));
             rows = rows.iter().filter(|row| !is_member(row)).copied().collect();

@@ -36,8 +36,7 @@ pub(super) fn add_to(imbalances: &mut Vec<Imbalance>, context: &Context, spans: 
     let Some(((call, site), waited, late)) = explained.max_by(|left, right| left.1.total_cmp(&right.1)) else {
         return;
     };
-    let seen: f64 =
-        context.report.timeline.iter().map(|window| window.max_compute_seconds - window.mean_compute_seconds).sum();
+    let seen: f64 = context.report.timeline.iter().map(|window| window.imbalance_seconds()).sum();
     let unseen = slack.limit(waited - seen);
     if unseen < LEAST_SHARE * context.report.wall_seconds {
         return;

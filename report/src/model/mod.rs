@@ -119,6 +119,20 @@ impl Report {
         crate::text::summary(self)
     }
 
+    /// Those in which samples ended. Calls are left out, since they have exact figures.
+    pub(crate) fn running_functions(&self) -> impl Iterator<Item = &FunctionFigures> {
+        let sampled = self.functions.iter().flatten().filter(|function| function.self_samples > 0);
+        sampled.filter(|function| function.kind != crate::symbols::FunctionKind::Call)
+    }
+
+    /// The ranks whose waiting is known. Those that made others wait longest come first.
+    pub fn ranks_by_blame(&self) -> Vec<&RankFigures> {
+        let caused = |rank: &RankFigures| rank.caused_waiting_seconds.unwrap_or(0.0);
+        let mut ranks: Vec<_> = self.per_rank.iter().filter(|rank| rank.waiting_seconds.is_some()).collect();
+        ranks.sort_by(|left, right| caused(right).total_cmp(&caused(left)));
+        ranks
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.waiting.as_ref().is_some_and(|waiting| waiting.stalled)
     }

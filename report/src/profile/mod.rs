@@ -3,6 +3,7 @@
 mod call_paths;
 mod flame;
 mod functions;
+pub(crate) mod noise;
 
 pub use flame::{Flame, FlameRow};
 
@@ -43,9 +44,7 @@ impl Profile {
     pub fn add(&mut self, totals: &RankTotals, symbols: &mut Symbols, calls: &[CallInfo]) {
         if totals.samples.source.is_some() {
             symbols.add_modules(&totals.modules);
-            // Where other threads make calls too, the rank's computation is less than its main thread's.
-            let compute = Some(totals.run.time.compute()).filter(|_| totals.threads.len() == 1);
-            self.add_tree(totals.rank, &within_computation(&totals.samples.paths, compute), symbols, calls);
+            self.add_tree(totals.rank, &tree_of(totals), symbols, calls);
         }
     }
 
@@ -56,9 +55,7 @@ impl Profile {
             let Some(mut kept) = (is_chosen(rank) && !self.ranks.contains(rank.0)).then(|| run.samples(rank)) else {
                 continue;
             };
-            for sample in &kept.samples {
-                kept.paths.weight_mut(sample.node).absorb(Weight::of_sample(sample.time, sample.thread == 0));
-            }
+            kept.weigh_paths(|_| true);
             if !kept.paths.is_empty() {
                 symbols.add_modules(&kept.modules);
                 self.add_tree(rank, &kept.paths, symbols, &run.manifest().calls);
@@ -88,17 +85,22 @@ impl Profile {
     }
 }
 
+/// A rank's samples, as they are to be shown.
+pub fn tree_of(totals: &RankTotals) -> Cow<'_, CallTree> {
+    // Where other threads make calls too, the rank's computation is less than its main thread's.
+    within_computation(&totals.samples.paths, Some(totals.run.time.compute()).filter(|_| totals.threads.len() == 1))
+}
+
 /// Scales the main thread's samples outside calls down to its exact time there, if they came to more.
 /// They can, by much, when a program's steps beat with the sampling clock.
 fn within_computation(tree: &CallTree, compute: Option<Nanos>) -> Cow<'_, CallTree> {
     let of_main = |weight: Weight| weight.micros.saturating_sub(weight.other_threads_micros);
-    let outside = || tree.sampled().filter(|(node, _)| tree.links()[*node as usize - 1].1.call().is_none());
-    let sampled: f64 = outside().map(|(_, weight)| of_main(weight) as f64 / 1e6).sum();
+    let sampled: f64 = tree.sampled_outside_calls().map(|(_, weight)| of_main(weight) as f64 / 1e6).sum();
     let Some(scale) = compute.and_then(|compute| ratio(compute.seconds(), sampled)).filter(|scale| *scale < 1.0) else {
         return Cow::Borrowed(tree);
     };
     let mut scaled = tree.clone();
-    for (node, weight) in outside() {
+    for (node, weight) in tree.sampled_outside_calls() {
         scaled.weight_mut(node).micros = weight.micros - (of_main(weight) as f64 * (1.0 - scale.max(0.0))) as u64;
     }
     Cow::Owned(scaled)

@@ -81,7 +81,7 @@ impl Elf {
     }
 }
 
-/// Its name is read only when it is asked for: copying them all took half the time of a short run's report.
+/// Its name is read only when it is asked for, because copying all names is slow.
 struct Function {
     start: u64,
     size: u64,

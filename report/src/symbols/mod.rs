@@ -33,6 +33,14 @@ pub struct Location {
     pub offset: u32,
 }
 
+impl Location {
+    /// ` in solve`. Empty without a source line, since the label then names the function.
+    pub(crate) fn in_function(&self) -> String {
+        let function = self.line.and(self.function.as_deref());
+        function.map(|function| format!(" in {}", without_parameters(function))).unwrap_or_default()
+    }
+}
+
 /// Opens a binary when the first of its sites is asked for, and remembers each answer.
 #[derive(Default)]
 pub struct Symbols {

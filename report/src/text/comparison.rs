@@ -1,7 +1,7 @@
 //! Runs side by side, one to a column.
 
 use super::page::Page;
-use super::words::{bytes, count, percent, seconds, shortened};
+use super::words::{bytes, count, known, percent, seconds, shortened};
 use crate::compare::{Change, Compared, Comparison, Spent};
 use crate::gate::{Gate, Outcome};
 
@@ -23,8 +23,8 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
     let mut figures: Vec<(&str, Figure)> = vec![
         ("ranks", |run| count(run.ranks.into())),
         ("wall time", |run| seconds(run.wall_seconds)),
-        ("time saved", |run| run.saved_seconds.map_or_else(|| "-".to_owned(), seconds)),
-        ("speed-up", |run| run.speedup.map_or_else(|| "-".to_owned(), |speedup| format!("{speedup:.2}"))),
+        ("time saved", |run| known(run.saved_seconds, seconds)),
+        ("speed-up", |run| known(run.speedup, |speedup| format!("{speedup:.2}"))),
     ];
     if runs.iter().any(|run| run.ranks != runs[0].ranks) {
         figures.push(("strong scaling", |run| percent(run.scaling_efficiency)));
@@ -39,8 +39,8 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
         figures.extend::<[(&str, Figure); 5]>([
             ("  serialisation", |run| percent(run.efficiency.serialisation)),
             ("  transfer", |run| percent(run.efficiency.transfer)),
-            ("waiting (mean)", |run| run.waiting_seconds.map_or_else(|| "-".to_owned(), seconds)),
-            ("transfer (mean)", |run| run.transfer_seconds.map_or_else(|| "-".to_owned(), seconds)),
+            ("waiting (mean)", |run| known(run.waiting_seconds, seconds)),
+            ("transfer (mean)", |run| known(run.transfer_seconds, seconds)),
             ("waiting and transfer are", |run| run.waits_method.map_or("-", |method| method.words()).to_owned()),
         ]);
     }
@@ -49,10 +49,10 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
     }
     if runs.iter().any(|run| run.cpu_seconds.is_some()) {
         figures.extend::<[(&str, Figure); 4]>([
-            ("running (mean)", |run| run.cpu_seconds.map_or_else(|| "-".to_owned(), seconds)),
-            ("run queue (mean)", |run| run.runqueue_seconds.map_or_else(|| "-".to_owned(), seconds)),
-            ("blocked (mean)", |run| run.blocked_seconds.map_or_else(|| "-".to_owned(), seconds)),
-            ("peak RSS (most)", |run| run.peak_rss_bytes.map_or_else(|| "-".to_owned(), bytes)),
+            ("running (mean)", |run| known(run.cpu_seconds, seconds)),
+            ("run queue (mean)", |run| known(run.runqueue_seconds, seconds)),
+            ("blocked (mean)", |run| known(run.blocked_seconds, seconds)),
+            ("peak RSS (most)", |run| known(run.peak_rss_bytes, bytes)),
         ]);
     }
     page.line("");
@@ -69,7 +69,7 @@ pub fn comparison(comparison: &Comparison, rows: usize) -> String {
             Spent::Region => format!("region {}", shortened(&change.name, 40)),
             _ => shortened(&change.name, 56),
         };
-        let times = change.seconds.iter().map(|time| time.map_or_else(|| "-".to_owned(), seconds));
+        let times = change.seconds.iter().map(|time| known(*time, seconds));
         let sign = if change.change_seconds > 0.0 { "+" } else { "" };
         std::iter::once(name).chain(times).chain([format!("{sign}{}", seconds(change.change_seconds))]).collect()
     };

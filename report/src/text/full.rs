@@ -1,10 +1,9 @@
 //! The whole report, conclusions first.
 
 use super::page::Page;
-use super::words::{bytes, counted, percent, seconds, shell_quoted};
+use super::words::{bytes, counted, metric_value, percent, seconds, shell_quoted};
 use super::{files, kernel, samples, sections, tables, waits};
 use crate::model::{FindingKind, Report};
-use crate::symbols::FunctionKind;
 use serde_json::Value;
 
 const INDENT: &str = "  ";
@@ -32,11 +31,7 @@ pub fn full(report: &Report, rows: usize) -> String {
 
     let has_totals = report.ending.ranks_without_totals.len() < report.ranks.into();
     let has_threads = report.per_rank.iter().any(|rank| rank.threads > Some(1));
-    let has_functions = report
-        .functions
-        .iter()
-        .flatten()
-        .any(|function| function.self_samples > 0 && function.kind != FunctionKind::Call);
+    let has_functions = report.running_functions().next().is_some();
     let has_call_paths = report.call_paths.iter().flatten().any(|path| path.samples > 0);
     let ranks_heading = if report.per_rank.len() > rows { "Ranks that compute longest" } else { "Ranks" };
     let tables: [(bool, &str, Table); 13] = [
@@ -56,11 +51,9 @@ pub fn full(report: &Report, rows: usize) -> String {
         (!report.regions.is_empty(), headings::REGIONS, tables::regions),
         (has_totals, ranks_heading, tables::ranks),
         (kernel::has_figures(report), kernel::HEADING, kernel::table),
-        (
-            has_totals,
-            "Load imbalance as TAU PerfExplorer defines it (time, and share of the rank's own)",
-            |page, lead, report, _| tables::imbalance(page, lead, report),
-        ),
+        (has_totals, "Load imbalance as TAU PerfExplorer defines it", |page, lead, report, _| {
+            tables::imbalance(page, lead, report)
+        }),
         (has_threads, "Threads", tables::threads),
     ];
     for (_, heading, table) in tables.into_iter().filter(|(is_shown, _, _)| *is_shown) {
@@ -136,12 +129,7 @@ fn conclusions(page: &mut Page, report: &Report) {
 }
 
 fn metrics(page: &mut Page, report: &Report, limit: usize) {
-    let number = |value: &Value| match value.as_f64() {
-        None => "no value".to_owned(),
-        Some(value) if value.fract() == 0.0 && value.abs() < 1e15 => value.to_string(),
-        Some(value) if (1e-3..1e15).contains(&value.abs()) => format!("{value:.4}"),
-        Some(value) => format!("{value:.3e}"),
-    };
+    let number = |value: &Value| value.as_f64().map_or_else(|| "no value".to_owned(), metric_value);
     let mut rows = Vec::new();
     for (name, value) in &report.metrics {
         match value {
@@ -177,13 +165,7 @@ fn recording(page: &mut Page, report: &Report) {
     if let Some(sentence) = sections::cost(report) {
         let cost = &report.cost;
         page.paragraph(&format!("{INDENT}cost    "), &sentence);
-        page.line(format!(
-            "{INDENT}        a rank's mean: {} between calls, {} reading clocks, {} sampling, {} in the background",
-            seconds(cost.own_seconds + cost.folding_seconds),
-            seconds(cost.clock_read_seconds),
-            seconds(cost.sampling_seconds),
-            seconds(cost.background_seconds + cost.reading_seconds)
-        ));
+        page.line(format!("{INDENT}        {}", sections::parts_of_cost(report)));
         page.line(format!("{INDENT}memory  at most {} on a rank", bytes(cost.peak_memory_bytes)));
         page.line(format!("{INDENT}clocks  agree within {}", seconds(report.clock_error_seconds)));
     }

@@ -1,7 +1,7 @@
 //! The table of what the kernel knows of each rank.
 
 use super::page::Page;
-use super::words::{bytes, count, seconds, shortened};
+use super::words::{bytes, count, known, seconds, shortened};
 use crate::model::{RankFigures, Report};
 use rankfold_reducer::usage::Figure;
 
@@ -19,9 +19,9 @@ pub(super) fn table(page: &mut Page, lead: &str, report: &Report, limit: usize) 
     let (has_threads, is_throttled) = (is_used(Figure::ThreadsCpu), is_used(Figure::Throttled));
     let row = |rank: &&RankFigures| {
         let usage = &rank.kernel.0;
-        let time = |figure| usage.number(figure).map_or_else(|| "-".to_owned(), seconds);
+        let time = |figure| known(usage.number(figure), seconds);
         let time_if = |is_shown, figure| if is_shown { time(figure) } else { String::new() };
-        let whole = |figure, words: fn(u64) -> String| usage.get(figure).map_or_else(|| "-".to_owned(), words);
+        let whole = |figure, words: fn(u64) -> String| known(usage.get(figure), words);
         let per_cycle = usage.number(Figure::Instructions).zip(usage.number(Figure::Cycles));
         let changed = if rank.bindings.len() > 1 { " (changed)" } else { "" };
         vec![
@@ -35,7 +35,7 @@ pub(super) fn table(page: &mut Page, lead: &str, report: &Report, limit: usize) 
             whole(Figure::PeakRss, bytes),
             per_cycle
                 .map_or_else(String::new, |(instructions, cycles)| format!("{:.2}", instructions / cycles.max(1.0))),
-            rank.cpus.as_ref().map_or_else(|| "-".to_owned(), |cpus| shortened(cpus, 20) + changed),
+            known(rank.cpus.as_ref(), |cpus| shortened(cpus, 20) + changed),
         ]
     };
     let headings = [

@@ -3,7 +3,6 @@
 use super::page::Page;
 use super::words::{count, counted, percent, seconds, shortened};
 use crate::model::{PathStep, Report};
-use crate::symbols::FunctionKind;
 use rankfold_archive::totals::SampleSource;
 
 const NAME_WIDTH: usize = 48;
@@ -18,9 +17,8 @@ pub fn with_line(step: &PathStep) -> String {
 pub(super) fn functions(page: &mut Page, lead: &str, report: &Report, limit: usize) {
     let functions = report.functions.as_deref().unwrap_or_default();
     let whole: f64 = functions.iter().map(|function| function.self_seconds).sum();
-    // Calls have exact figures in a table of their own.
-    let running = functions.iter().filter(|function| function.self_samples > 0 && function.kind != FunctionKind::Call);
-    let rows: Vec<_> = running
+    let rows: Vec<_> = report
+        .running_functions()
         .map(|function| {
             vec![
                 percent(function.self_seconds / whole),
@@ -106,7 +104,7 @@ pub fn sampling_caveats(report: &Report) -> Vec<String> {
     let Some(sampling) = report.sampling.as_ref().filter(|sampling| sampling.samples >= ENOUGH_SAMPLES) else {
         return caveats;
     };
-    if !report.stalls.is_empty() {
+    if !report.unfinished.is_empty() {
         caveats.push(
             "The calls that have not returned are in neither the functions' totals nor the call paths.".to_owned(),
         );

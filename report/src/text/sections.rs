@@ -128,13 +128,24 @@ pub fn cost(report: &Report) -> Option<String> {
     let caveat = match share {
         ..0.01 => "",
         ..0.2 => {
-            ". The job may have lost more: this leaves out the caches that rankfold disturbed, and the time in \
-                  which ranks waited for each other's share."
+            " The job may have lost more: this leaves out the caches that rankfold disturbed, and the time in which \
+             ranks waited for each other's share."
         }
         // The clock is read inside the times that it measures.
-        _ => ". Part of that is in the other times shown. It leaves out the caches that rankfold disturbed.",
+        _ => " Part of that is in the other times shown. It leaves out the caches that rankfold disturbed.",
     };
-    Some(format!("rankfold took {taken} of the ranks' time, and {} to start{caveat}", seconds(cost.start_up_seconds)))
+    Some(format!("rankfold took {taken} of the ranks' time, and {} to start.{caveat}", seconds(cost.start_up_seconds)))
+}
+
+pub fn parts_of_cost(report: &Report) -> String {
+    let cost = &report.cost;
+    format!(
+        "a rank's mean: {} between calls, {} reading clocks, {} sampling, {} in the background",
+        seconds(cost.own_seconds + cost.folding_seconds),
+        seconds(cost.clock_read_seconds),
+        seconds(cost.sampling_seconds),
+        seconds(cost.background_seconds + cost.reading_seconds)
+    )
 }
 
 /// Everything that the run lacks, one sentence each. Empty for a healthy run.

@@ -1,11 +1,10 @@
 //! The report's tables. A cell with nothing to say is empty, so that unused columns vanish.
 
 use super::page::Page;
-use super::words::{bytes, count, percent, seconds, shortened};
+use super::words::{bytes, count, known, percent, seconds, shortened};
 use crate::model::{CallFigures, Group, ImbalanceTable, RankFigures, Report, SiteRow, Split, Statistics, WindowLoad};
 use crate::rank_set::RankSet;
 use crate::ratio;
-use crate::symbols::without_parameters;
 use std::collections::BTreeMap;
 
 /// The heading for time that belongs to an outer call, as that of POSIX calls beneath MPI-IO does.
@@ -21,10 +20,6 @@ fn some_count(number: u64) -> String {
 
 fn some_seconds(time: f64) -> String {
     if time == 0.0 { String::new() } else { seconds(time) }
-}
-
-fn known_seconds(time: Option<f64>) -> String {
-    time.map_or_else(|| "-".to_owned(), seconds)
 }
 
 pub(super) fn groups(page: &mut Page, lead: &str, report: &Report, limit: usize, ranks_width: usize) {
@@ -105,10 +100,6 @@ pub(super) fn sites(page: &mut Page, lead: &str, report: &Report, limit: usize) 
     let rows = sites.into_iter().map(|SiteRow { site, unfinished }| {
         let (location, figures) = (&site.location, &site.figures);
         let if_own = |text| if figures.seconds == 0.0 && site.nested_seconds > 0.0 { String::new() } else { text };
-        let function = location
-            .line
-            .and(location.function.as_deref())
-            .map(|function| format!(" in {}", without_parameters(function)));
         vec![
             site.call.clone(),
             if_own(percent(report.share_of_job(figures.seconds))),
@@ -121,7 +112,7 @@ pub(super) fn sites(page: &mut Page, lead: &str, report: &Report, limit: usize) 
             some_count(*unfinished),
             some_bytes(figures.bytes()),
             if_own(format!("{} on {}", seconds(site.max_rank_seconds), site.max_rank)),
-            location.label.clone() + &shortened(&function.unwrap_or_default(), 50),
+            location.label.clone() + &shortened(&location.in_function(), 50),
         ]
     });
     let headings = ["<call", "share", "waiting", NESTED, "count", "unfinished", "bytes", "most on a rank", "<site"];
@@ -162,7 +153,7 @@ pub(super) fn ranks(page: &mut Page, lead: &str, report: &Report, limit: usize) 
         let mut row = vec![rank.rank.to_string()];
         row.extend(
             [rank.wall_seconds, rank.compute_seconds, rank.mpi_seconds, rank.io_seconds, rank.own_seconds]
-                .map(known_seconds),
+                .map(|time| known(time, seconds)),
         );
         row.push(rank.node.filter(|_| nodes.len() > 1).map(|node| nodes[node as usize].clone()).unwrap_or_default());
         row
@@ -170,10 +161,10 @@ pub(super) fn ranks(page: &mut Page, lead: &str, report: &Report, limit: usize) 
     page.table(lead, &["rank", "wall", "compute", "MPI", "I/O", "rankfold", "<node"], rows, limit);
 }
 
-const SPLIT_HEADINGS: [&str; 5] = ["<", "computation", "MPI", "computation, Init to Finalize", "MPI, Init to Finalize"];
+const SPLIT_HEADINGS: [&str; 5] = ["<", "computation", "MPI", "computation*", "MPI*"];
 
 fn split_row(name: String, time: Split<Option<f64>>, share: Split<Option<f64>>) -> Vec<String> {
-    let cell = |(time, share)| format!("{} {:>4}", known_seconds(time), percent(share));
+    let cell = |(time, share)| format!("{} {:>4}", known(time, seconds), percent(share));
     std::iter::once(name).chain(time.into_array().into_iter().zip(share.into_array()).map(cell)).collect()
 }
 
@@ -192,6 +183,11 @@ pub(super) fn imbalance(page: &mut Page, lead: &str, report: &Report) {
         .map(|(time, share)| format!("{} {:>4}", percent(time), percent(share)));
     rows.push(std::iter::once("load balance".to_owned()).chain(balances).collect());
     page.table(lead, &SPLIT_HEADINGS, rows.into_iter(), usize::MAX);
+    page.paragraph(
+        lead,
+        "A cell is a rank's time, then that as a share of the rank's whole life. Load balance is mean / max, of the \
+         times and of the shares. * leaves MPI_Init and MPI_Finalize out of MPI and of the life.",
+    );
 }
 
 pub(super) fn threads(page: &mut Page, lead: &str, report: &Report, limit: usize) {
@@ -208,8 +204,7 @@ pub(super) fn over_time(page: &mut Page, lead: &str, report: &Report, limit: usi
         let (mean, max) = (sum(|window| window.mean_compute_seconds), sum(|window| window.max_compute_seconds));
         let mut lead_of: BTreeMap<u32, f64> = BTreeMap::new();
         for window in windows {
-            *lead_of.entry(window.busiest_rank).or_default() +=
-                window.max_compute_seconds - window.mean_compute_seconds;
+            *lead_of.entry(window.busiest_rank).or_default() += window.imbalance_seconds();
         }
         let most = lead_of.values().copied().fold(0.0, f64::max);
         let busiest: RankSet =

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 /// Less MPI time than this share of the run is not worth a line in the summary.
 const WORTH_A_LINE: f64 = 0.05;
 
-/// `waiting 48% and transfer 1% of the run; communication = serialisation 50% x transfer 99% (estimated)`.
+/// `waiting 48%, transfer 1% of the run; serialisation 50% x transfer 99% (estimated)`.
 pub fn mpi_time(report: &Report) -> Option<String> {
     let (waits, efficiency) = (report.waits.as_ref()?, &report.efficiency);
     let share = |seconds| ratio(seconds, report.wall_seconds * f64::from(report.ranks)).unwrap_or(0.0);
@@ -56,19 +56,16 @@ pub(super) fn section(page: &mut Page, lead: &str, report: &Report, limit: usize
     let Some(waits) = report.waits.as_ref().filter(|waits| waits.waiting_seconds + waits.transfer_seconds > 0.0) else {
         return;
     };
-    if report.per_rank.iter().all(|rank| rank.waiting_seconds.is_none()) {
+    let ranks = report.ranks_by_blame();
+    if ranks.is_empty() {
         return;
     }
     page.heading(&format!("Who waits for whom ({})", waits.method.words()));
     waits.caveats.iter().for_each(|sentence| page.paragraph(lead, sentence));
-    if !report.stalls.is_empty() {
+    if !report.unfinished.is_empty() {
         page.paragraph(lead, "The calls that have not returned are not split, so nobody is blamed for them here.");
     }
     let known = |time: Option<f64>| time.map_or_else(String::new, seconds);
-    let mut ranks: Vec<_> = report.per_rank.iter().filter(|rank| rank.waiting_seconds.is_some()).collect();
-    ranks.sort_by(|left, right| {
-        right.caused_waiting_seconds.unwrap_or(0.0).total_cmp(&left.caused_waiting_seconds.unwrap_or(0.0))
-    });
     // The longest come first, and the last that is collected stays.
     let longest: FxHashMap<_, _> = waits.waited_for.iter().rev().map(|pair| (pair.rank, pair)).collect();
     let rows = ranks.into_iter().map(|rank| {

@@ -123,6 +123,19 @@ pub fn percent(share: impl Into<Option<f64>>) -> String {
     }
 }
 
+/// A figure in a table, or a dash if it is not known.
+pub(super) fn known<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| "-".to_owned(), words)
+}
+
+pub fn metric_value(value: f64) -> String {
+    match value.abs() {
+        ..1e15 if value.fract() == 0.0 => value.to_string(),
+        1e-3..1e15 => format!("{value:.4}"),
+        _ => format!("{value:.3e}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -47,9 +47,8 @@ pub(crate) fn estimate(report: &mut Report, digest: &Digest, sampled: &Sampled, 
 /// Replaces the estimates if all events were kept. Returns the sites' figures then.
 pub(crate) fn replay(report: &mut Report, run: &Run, symbols: &mut Symbols) -> Option<SiteSplits> {
     let manifest = run.manifest();
-    let has_all = manifest.settings.get("trace").is_some_and(|trace| trace == "all");
     // Ranks without an exchange keep all their events, and estimate nothing.
-    if manifest.exchanged && !(has_all && report.waits.is_some()) || report.trace.events_kept == 0 {
+    if manifest.exchanged && !(manifest.traces_all() && report.waits.is_some()) || report.trace.events_kept == 0 {
         return None;
     }
     let obstacle = if manifest.ranks > replay::MOST_RANKS {

@@ -26,7 +26,7 @@ pub(crate) fn of(digest: &Digest, layout: &Layout) -> Vec<Role> {
     let is_idle = |row: &RankRow| row.profile.time.compute().seconds() < IDLE * compute / ranks as f64;
     // Each pass decodes every rank's row, so none is made for a role that no rank can have.
     let minority = |may_exist: bool, is_one: &dyn Fn(&RankRow) -> bool| {
-        let found = || RankSet::of_unordered(digest.ranks.iter().filter(is_one).map(|row| row.rank.0));
+        let found = || RankSet::from_iter(digest.ranks.iter().filter(is_one).map(|row| row.rank.0));
         may_exist.then(found).filter(|found| (1..=ranks / 2).contains(&found.len()))
     };
 
@@ -79,12 +79,12 @@ fn parts(digest: &Digest, layout: &Layout) -> Vec<RankSet> {
     }
     let is_alone = |site| parts.values().filter(|(_, other)| other == site).count() == 1;
     let differ = layout.programs.len() > 1 || parts.values().all(|(_, site)| is_alone(site));
-    let mut parts: Vec<_> = parts.into_values().map(|(ranks, _)| RankSet::of_unordered(ranks)).collect();
+    let mut parts: Vec<_> = parts.into_values().map(|(ranks, _)| RankSet::from_iter(ranks)).collect();
     parts.sort();
     if differ && parts.len() > 1 { parts } else { Vec::new() }
 }
 
 /// The ranks that are meant to wait.
 pub(crate) fn servers(roles: &[Role]) -> RankSet {
-    RankSet::of_unordered(roles.iter().filter(|role| role.role != RoleKind::Part).flat_map(|role| role.ranks.iter()))
+    RankSet::from_iter(roles.iter().filter(|role| role.role != RoleKind::Part).flat_map(|role| role.ranks.iter()))
 }

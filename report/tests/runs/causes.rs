@@ -88,7 +88,9 @@ fn mixed_or_missing_evidence_is_unknown() {
         window
     };
     let typical = without_schedstat([0.5, 0.0, 0.0]);
-    assert_cause(&script(without_schedstat([0.5, 0.4, 0.0]), typical.clone()), Cause::Unknown, "does not give");
+    let off = script(without_schedstat([0.5, 0.4, 0.0]), typical.clone());
+    let one_part = assert_cause(&off, Cause::Unknown, "The cause is unknown: the excess is 100% off the processor");
+    assert_eq!(one_part.advice.unwrap(), "Look for a sleep, or for another program on those processors.");
     assert_cause(&script(without_schedstat([0.9, 0.0, 0.0]), typical), Cause::Work, "on a processor");
     assert_cause(&Script::of_seconds(4, 10, |rank, _| if rank == 2 { 0.9 } else { 0.5 }), Cause::Unknown, "Evening");
 }
@@ -105,7 +107,12 @@ fn on_a_crowded_machine_more_work_is_still_work() {
 #[test]
 fn a_quota_is_told_from_a_neighbour() {
     let throttled = script(window([0.5, 0.4, 0.0], &[(Throttled, 0.4)]), typical());
-    assert!(assert_cause(&throttled, Cause::Contention, "throttled it for 4.00 s").advice.unwrap().contains("quota"));
+    assert!(
+        assert_cause(&throttled, Cause::Contention, "throttled the cgroup for 4.00 s")
+            .advice
+            .unwrap()
+            .contains("quota")
+    );
     let beside_stranger = bound(script(window([0.5, 0.4, 0.0], &[]), typical()), ["0", "1", "2", "3"], "");
     assert_cause(&beside_stranger, Cause::Contention, "No other rank of this job may use processor 2");
     assert!(beside_stranger.report().findings.iter().all(|finding| finding.kind != FindingKind::Oversubscribed));

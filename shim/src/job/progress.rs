@@ -7,6 +7,7 @@ use crate::clock::Instant;
 use crate::fault::{self, catch_panic};
 use crate::lifecycle::Phase;
 use crate::wait::{lock_within, sleep};
+use rankfold_kernel::threads::PROGRESS_NAME;
 use rankfold_reducer::units::Nanos;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -54,7 +55,7 @@ impl Job {
                 sleep((again + GRACE).min(Nanos::from_millis(250)));
             }
         };
-        if let Err(error) = background::spawn(c"rankfold-mpi", run) {
+        if let Err(error) = background::spawn(PROGRESS_NAME, run) {
             fault::note(format!("cannot start the progress thread: {error}"));
         }
     }

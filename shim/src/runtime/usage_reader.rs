@@ -7,6 +7,7 @@ use crate::clock::Instant;
 use crate::fault::{self, catch_panic};
 use crate::lifecycle::Phase;
 use rankfold_kernel::counters::Counters;
+use rankfold_kernel::threads::USAGE_READER_NAME;
 use rankfold_reducer::units::Nanos;
 use rankfold_reducer::usage::SHORTEST_READING;
 use std::sync::atomic::Ordering::Relaxed;
@@ -25,7 +26,7 @@ pub fn start(aggregation: &'static Aggregation, wants_counters: bool) {
         log.next_reading.store(0, Relaxed);
         catch_panic(|| aggregation.stop_sampling());
     };
-    if let Err(error) = background::spawn(c"rankfold-usage", run) {
+    if let Err(error) = background::spawn(USAGE_READER_NAME, run) {
         log.stop();
         aggregation.stop_sampling();
         fault::note(format!("cannot start a thread ({error}): this rank lacks the kernel's figures"));

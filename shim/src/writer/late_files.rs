@@ -13,6 +13,7 @@ use crate::wait::wait_until;
 use rankfold_archive::frame::Framer;
 use rankfold_archive::paths::NodeFile;
 use rankfold_archive::shared;
+use rankfold_kernel::threads::WRITER_NAME;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,7 +30,7 @@ impl Writer {
         }
         let is_written = Arc::new(AtomicBool::new(false));
         let done = is_written.clone();
-        let spawned = background::spawn(c"rankfold", move || {
+        let spawned = background::spawn(WRITER_NAME, move || {
             if let Some(Err(error)) = catch_panic(|| append(directory, identity, &files)) {
                 fault::note(format!("file I/O after MPI_Finalize is not in {}: {error}", directory.path.display()));
             }

@@ -13,6 +13,7 @@ use crate::lifecycle::Phase;
 use crate::pending::StoredChunk;
 use rankfold_archive::frame::Framer;
 use rankfold_archive::records::Record;
+use rankfold_kernel::threads::WRITER_NAME;
 use rankfold_reducer::units::{Nanos, Rank};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,7 +22,7 @@ impl Writer {
     /// Starts the thread. Until the rank has its [`Identity`], it only watches the start-up.
     pub fn start(&'static self) {
         self.heartbeat.set_running(true);
-        if let Err(error) = background::spawn(c"rankfold", move || run(self)) {
+        if let Err(error) = background::spawn(WRITER_NAME, move || run(self)) {
             self.stop();
             fault::note(format!("cannot start a thread ({error}): this rank writes no files"));
         }

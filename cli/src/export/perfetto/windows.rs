@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub fn write(run: &Run, processes: &BTreeMap<Rank, TrackId>, trace: &mut Trace<'_>) -> Result<(), Stopped> {
     let (mut counters, mut of_clusters) = (BTreeMap::new(), BTreeMap::new());
     let mut alerts = None;
-    let mut stand_ins = StandIns { processes, tracks: BTreeMap::new(), open: BTreeMap::new(), until: Nanos::ZERO };
+    let mut slices = ClusterSlices { processes, tracks: BTreeMap::new(), open: BTreeMap::new(), until: Nanos::ZERO };
     for RunWindow { window, decided } in run.windows() {
         for (name, value) in figures(&window) {
             let track = *counters.entry(name.to_owned()).or_insert_with(|| trace.counter_track(None, name));
@@ -31,11 +31,11 @@ pub fn write(run: &Run, processes: &BTreeMap<Rank, TrackId>, trace: &mut Trace<'
             trace.instant(track, window.start, alert);
         }
         if decided {
-            stand_ins.add(&window, trace);
+            slices.add(&window, trace);
         }
         trace.advance()?;
     }
-    stand_ins.end_unless(trace, |_, _| false);
+    slices.end_unless(trace, |_, _| false);
     Ok(())
 }
 
@@ -65,14 +65,14 @@ fn kernel_figures(usage: &UsageSum) -> impl Iterator<Item = (&'static str, f64)>
 }
 
 /// For each representative, one slice for as long as its cluster stays the same.
-struct StandIns<'trace> {
+struct ClusterSlices<'trace> {
     processes: &'trace BTreeMap<Rank, TrackId>,
     tracks: BTreeMap<Rank, TrackId>,
     open: BTreeMap<Rank, RankSet>,
     until: Nanos,
 }
 
-impl StandIns<'_> {
+impl ClusterSlices<'_> {
     fn add(&mut self, window: &DecidedWindow, trace: &mut Trace<'_>) {
         let members = RankSet::of_clusters(&window.membership, window.clusters.len());
         let current: BTreeMap<_, _> =

@@ -69,7 +69,6 @@
  * @property {{between_nodes: number, within_nodes: number, busiest_node: string} | null} nodeBalance
  * @property {{seconds: Statistics, share: Statistics}} imbalance
  * @property {[from: Figure, to: Figure]} traced The stretch of time that events were kept for.
- * @property {{share: Figure, start_up_seconds: number, background_seconds: number, peak_memory_bytes: number}} cost
  * @property {number} clockError
  * @property {number} ranksPerBar
  * @property {(RankBar | null)[]} bars

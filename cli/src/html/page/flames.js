@@ -1,9 +1,8 @@
-// The flame graphs, and the tables that come from the stack samples.
+// The flame graphs.
 
 import { goToSection, remembered } from "./address.js";
 import { blend, css, rgb, withTheme } from "./colours.js";
 import { byId, controlById, element, fill, keyed } from "./dom.js";
-import { numberColumn, showTable, textColumn } from "./table.js";
 import { hidePointerTooltip, showTooltip, tellOnFocus } from "./tooltip.js";
 import { count, counted, percent, seconds, sentences } from "./words.js";
 
@@ -34,7 +33,6 @@ export function showFlames({ flames, summary }) {
   const choice = controlById("flame-choice");
   byId("functions").hidden = views.length === 0;
   choice.append(...views.map((view, position) => element("option", { value: `${position}` }, view.title)));
-  showSampleTables(summary);
   if (views.length === 0) return () => null;
   /** The position of a view, and the number of the box that is widened in it. */
   let shown = [0, 0];
@@ -79,15 +77,32 @@ function flameViews(graph, summary) {
     const note = sentences(`Widths are a rank's mean of ${times}.`, part);
     return [{ title: `Group of rank${size > 1 ? "s" : ""} ${ranks}`, note, graph, sides: null }];
   }
-  const isOfThreads = summary.findings.rows[finding]?.kind === "idle_threads";
-  /** @type {[string, string]} */
-  const sides = isOfThreads ? ["the main thread", "another thread"] : ["a slow rank", "a typical rank"];
-  const note = `Widths are the computation of ${sides[0]}${isOfThreads ? "" : ", in the windows of that finding"}.`;
+  const [sides, note] = sidesOfFinding(summary.findings.rows[finding]?.kind);
   const chance = "Differences of a few samples are chance.";
   return [
     { title: `Finding ${finding + 1}: ${sides[0]}`, note, graph, sides: null },
     { title: `Finding ${finding + 1}: ${sides.join(" against ")}`, note: `${note} ${chance}`, graph, sides },
   ];
+}
+
+/** @type {(kind: string | undefined) => [[string, string], string]} */
+function sidesOfFinding(kind) {
+  switch (kind) {
+    case "idle_threads":
+      return [["the main thread", "another thread"], "Widths are the computation of the main thread."];
+    case "late_sender":
+    case "wait_at_collective":
+    case "serialisation":
+      return [
+        ["the late ranks", "the waiting ranks"],
+        "Widths are the computation of the late ranks before a sample of the waits, so go by shares and not by seconds.",
+      ];
+    default:
+      return [
+        ["a slow rank", "a typical rank"],
+        "Widths are the computation of a slow rank, in the windows of that finding.",
+      ];
+  }
 }
 
 /**
@@ -163,40 +178,4 @@ function drawFlame({ graph, note, sides }, functions, widened, widen) {
   let drawn = column(widest, 1, callees(widest));
   for (let caller = widest.parent; caller; caller = caller.parent) drawn = column(caller, 1, [drawn]);
   fill("flame", drawn);
-}
-
-/** @param {import("./data.js").Summary} summary */
-function showSampleTables({ functions, callPaths, sentences: { sampling, headings }, stacks }) {
-  fill("sampling-note", sampling.join(" "));
-  showTable(
-    "functions-table",
-    functions,
-    [
-      textColumn("Function", (row) => row.function),
-      textColumn("Hottest line", (row) => row.site ?? ""),
-      numberColumn("Self", (row) => row.self_seconds, seconds),
-      numberColumn("Total", (row) => row.total_seconds, seconds),
-      {
-        ...numberColumn("Most on one rank", (row) => row.max_rank_seconds),
-        show: (row) => `${seconds(row.max_rank_seconds)} on ${row.max_rank}`,
-      },
-      numberColumn("Samples", (row) => row.self_samples),
-    ],
-    { title: headings.functions, sortedBy: "Self" },
-  );
-  showTable(
-    "call-paths-table",
-    callPaths,
-    [
-      { ...textColumn("Call", (row) => row.call), className: "" },
-      numberColumn("Time", (row) => row.seconds, seconds),
-      numberColumn("Samples", (row) => row.samples),
-      textColumn("Callers, innermost first", (row) => row.callers),
-    ],
-    { title: headings.callPaths, sortedBy: "Time" },
-  );
-  byId("stacks").hidden = stacks.total === 0;
-  const more =
-    stacks.total > stacks.rows.length ? [`and ${counted(stacks.total - stacks.rows.length, "more line")}`] : [];
-  fill("stack-tree", [...stacks.rows, ...more].join("\n"));
 }

@@ -20,6 +20,7 @@ import { showRanks } from "./ranks.js";
 import { showTimeline } from "./timeline.js";
 import { closeTooltipOnEscape } from "./tooltip.js";
 import { showUsage } from "./usage.js";
+import { showSampleTables } from "./samples.js";
 import { showWaits } from "./waits.js";
 
 /** The map shows at least so many ranks on each side of a finding's. */
@@ -32,6 +33,7 @@ function showPage(data) {
   const selected = data.clusters.windows.length > 0 ? new SelectedWindow(data, time) : null;
   const filterTimeline = showTimeline(data, time);
   showHeader(summary);
+  showSampleTables(summary);
   showFindings(summary, showFlames(data), (finding) => {
     const { start_seconds: start, end_seconds: end } = finding;
     const margin = Math.max((end - start) / 10, summary.interval);

@@ -81,17 +81,14 @@ export function showFindings({ findings, wallSeconds, sentences }, locator, reve
 
 /** @param {Summary} summary */
 export function showFacts(summary) {
-  const { cost, sentences } = summary;
-  const costs =
-    `${sentences.cost}. It took ${seconds(cost.background_seconds)} in the background, ` +
-    `and at most ${bytes(cost.peak_memory_bytes)} on a rank.`;
+  const { sentences } = summary;
   const settings = Object.entries(summary.settings).filter(([, value]) => value);
   const facts = [
     ["Ending", summary.ending.text],
     ["Directory", summary.directory],
     ["MPI", summary.mpi],
     ["Trace", `${capitalised(sentences.trace)}.`],
-    ["Cost of rankfold", sentences.cost ? costs : ""],
+    ["Cost of rankfold", sentences.cost ?? ""],
     ["Clock error", summary.clockError > 0 ? `at most ${seconds(summary.clockError)}` : ""],
     ["Settings", settings.map(([name, value]) => `${name} ${value}`).join(" · ")],
     ["Runs inside", summary.nestedRuns.rows.join(", ")],

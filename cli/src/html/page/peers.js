@@ -65,8 +65,7 @@ export function showPeers(data) {
         "peers-note",
         sentences(
           note,
-          ranksPerCell > 1 &&
-            `Summarised: a cell is the exact sum over ${ranksPerCell} senders and ${ranksPerCell} receivers.`,
+          ranksPerCell > 1 && `Summarised: a cell is the sum over ${ranksPerCell} by ${ranksPerCell} ranks.`,
           !summary.complete && "Only ranks that left totals count as senders.",
         ),
       );

@@ -136,8 +136,8 @@ function showImbalance(imbalance) {
   const rows = [
     { name: "Computation, with POSIX I/O", key: "computation" },
     { name: "MPI", key: "mpi" },
-    { name: "Kernel computation", key: "kernel_computation" },
-    { name: "Kernel MPI, without MPI_Init and MPI_Finalize", key: "kernel_mpi" },
+    { name: "Computation, without MPI_Init and MPI_Finalize", key: "kernel_computation" },
+    { name: "MPI, without MPI_Init and MPI_Finalize", key: "kernel_mpi" },
   ];
   showTable(
     "imbalance-table",

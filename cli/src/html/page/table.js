@@ -4,7 +4,7 @@ import { remembered } from "./address.js";
 import { byId, element } from "./dom.js";
 import { fitTablesSoon } from "./fit.js";
 import { tellOnFocus } from "./tooltip.js";
-import { count, sentences } from "./words.js";
+import { count, seconds, sentences } from "./words.js";
 
 const ROWS_AT_FIRST = 12;
 const ROWS_AT_A_TIME = 300;
@@ -172,4 +172,18 @@ function tableRow(row, columns) {
     details.length > 0 && made.matches(":focus-visible") ? [cells[0].textContent, ...details] : null,
   );
   return made;
+}
+
+/**
+ * @template {{max_rank_seconds: number, max_rank: number}} Row
+ * @param {(row: Row) => boolean} hasNone
+ * @returns {TableColumn<Row>}
+ */
+export function slowestRankColumn(hasNone = () => false) {
+  return {
+    title: "Most on one rank",
+    value: (row) => row.max_rank_seconds,
+    show: (row) => (hasNone(row) ? "–" : `${seconds(row.max_rank_seconds)} on ${row.max_rank}`),
+    className: "number",
+  };
 }

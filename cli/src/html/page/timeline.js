@@ -9,7 +9,7 @@ import { RankFilter, holdsRank, parseRanks } from "./rank-filter.js";
 import { TimelineReader, tracedWords } from "./reading.js";
 import { chooseRows, rowLayout } from "./rows.js";
 import { stackShares } from "./shares.js";
-import { WaitOverlay } from "./waits.js";
+import { WaitOverlay } from "./wait-overlay.js";
 import { count, counted, seconds, sentences } from "./words.js";
 
 /** In pixels: the strip above the rows that shows where every event is held. */

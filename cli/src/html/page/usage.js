@@ -2,7 +2,7 @@
 
 import { sum } from "./data.js";
 import { byId, element, fill } from "./dom.js";
-import { numberColumn, optional, showTable, textColumn } from "./table.js";
+import { numberColumn, optional, showTable, slowestRankColumn, textColumn } from "./table.js";
 import { bytes, count, moment, percent, seconds } from "./words.js";
 
 /** @typedef {import("./data.js").Bucket} Bucket */
@@ -184,20 +184,6 @@ function ranksColumn(title = "Ranks", value = (row) => row.ranks) {
   /** @type {(ranks: string) => string} */
   const brief = (ranks) => (ranks.length > 16 ? `${ranks.slice(0, ranks.lastIndexOf(",", 16) + 1)}…` : ranks);
   return { title, value, show: (row) => element("span", { title: value(row) }, brief(value(row))), className: "" };
-}
-
-/**
- * @template {{max_rank_seconds: number, max_rank: number}} Row
- * @param {(row: Row) => boolean} hasNone
- * @returns {import("./table.js").TableColumn<Row>}
- */
-function slowestRankColumn(hasNone = () => false) {
-  return {
-    title: "Most on one rank",
-    value: (row) => row.max_rank_seconds,
-    show: (row) => (hasNone(row) ? "–" : `${seconds(row.max_rank_seconds)} on ${row.max_rank}`),
-    className: "number",
-  };
 }
 
 /**

@@ -1,7 +1,7 @@
 //! The coarse level of the timeline: each thread's time by part, in bins that widen as they grow too many.
 
 use crate::html::pack::{budget, packed_within};
-use crate::html::profile::PARTS;
+use crate::html::parts::PARTS;
 use rankfold_reducer::units::{Nanos, Rank};
 use serde::Serialize;
 use std::array;

@@ -1,5 +1,6 @@
 //! Since when each rank's events were all kept, so that time without an event is known to be computation.
 
+use rankfold_archive::records::Manifest;
 use rankfold_reducer::decided::DecidedWindow;
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_report::model::Report;
@@ -16,9 +17,9 @@ pub struct KeptSince {
 }
 
 impl KeptSince {
-    pub fn new(report: &Report) -> Self {
+    pub fn new(manifest: &Manifest, report: &Report) -> Self {
         Self {
-            keeps_all: report.job.settings.get("trace").is_some_and(|trace| trace == "all"),
+            keeps_all: manifest.traces_all(),
             is_partial: report.trace.to_seconds.is_some() || report.trace.events_lost > 0,
             decided_until: Nanos::ZERO,
             representatives: BTreeMap::new(),

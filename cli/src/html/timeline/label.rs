@@ -1,7 +1,7 @@
 //! What an item of an excerpt is: a call at a site, or a region.
 
 use crate::html::pack::shown;
-use crate::html::profile::part_of;
+use crate::html::parts::part_of;
 use rankfold_archive::chunk::Kind;
 use rankfold_reducer::calls::{CallId, CallInfo, Site};
 use rankfold_report::symbols::Symbols;

@@ -11,7 +11,7 @@ mod unfinished;
 pub use kept::KeptSince;
 
 use super::pack::shown;
-use super::profile::{COMPUTATION, part_of};
+use super::parts::{COMPUTATION, part_of};
 use crate::events::join::{Join, Joined};
 use crate::events::regions::OpenRegions;
 use crate::progress::Progress;

@@ -2,7 +2,7 @@
 
 use super::partners;
 use crate::html::pack::{budget, packed_within, shown};
-use crate::html::profile::part_of;
+use crate::html::parts::part_of;
 use rankfold_archive::Run;
 use rankfold_archive::records::{Ending, Status, ThreadState, ThreadStatus};
 use rankfold_reducer::calls::CallInfo;

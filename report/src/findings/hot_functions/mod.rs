@@ -7,6 +7,7 @@ pub(super) use spot_contrast::SpotContrast;
 
 use crate::model::{HotFunction, PathStep};
 use crate::profile::Flame;
+use crate::profile::noise::{BEYOND_NOISE, left_to_chance};
 use crate::symbols::{Function, FunctionKind, Stack, Step};
 use rankfold_archive::call_tree::{CallTree, Frame, NodeNumber};
 use rankfold_reducer::spots::PathId;
@@ -15,7 +16,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// In standard deviations.
-const BEYOND_NOISE: f64 = 3.0;
 const LIKELY: f64 = 2.0;
 /// A function is listed only with this share of the whole excess.
 const LEAST_SHARE: f64 = 0.02;
@@ -35,7 +35,7 @@ pub(crate) struct KnownPaths<'a> {
 
 impl<'a> KnownPaths<'a> {
     pub fn new(tree: &'a CallTree) -> Self {
-        let computing = tree.sampled().filter(|(node, _)| tree.links()[*node as usize - 1].1.call().is_none());
+        let computing = tree.sampled_outside_calls();
         let (seconds, samples) =
             computing.fold((0.0, 0.0), |sums, (_, weight)| (sums.0 + weight.seconds(), sums.1 + weight.samples as f64));
         Self { tree, nodes: tree.ids().collect(), period: crate::ratio(seconds, samples).unwrap_or(0.0) }
@@ -146,11 +146,8 @@ pub struct Explanation {
 }
 
 impl Difference {
-    /// A thread is sampled at a fixed rate, so the more of its time a function has, the less is left to chance.
     fn noise(&self, seconds: &Seconds) -> f64 {
-        const LEAST_LEFT: f64 = 0.1;
-        let of_side =
-            |side: usize| seconds.variances[side] * (1.0 - seconds.means[side] / self.room[side]).max(LEAST_LEFT);
+        let of_side = |side: usize| seconds.variances[side] * left_to_chance(seconds.means[side] / self.room[side]);
         (self.period * (of_side(0) + of_side(1)) + seconds.rounding).sqrt()
     }
 

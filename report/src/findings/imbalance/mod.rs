@@ -64,10 +64,6 @@ fn are_neighbours(earlier: &usize, later: &usize) -> bool {
     earlier + 1 == *later
 }
 
-fn loss(window: &WindowLoad) -> f64 {
-    window.max_compute_seconds - window.mean_compute_seconds
-}
-
 /// Every window's loss goes to one imbalance at most.
 pub(super) fn gather(episodes: Vec<Episode>, report: &Report) -> Vec<Imbalance> {
     let mut by_site: BTreeMap<Site, Vec<Imbalance>> = BTreeMap::new();
@@ -146,7 +142,7 @@ impl Imbalance {
     /// Leaves out the stray windows in which the same ranks were a little slow by chance.
     fn of(episode: Episode, report: &Report) -> Option<Self> {
         let timeline = &report.timeline;
-        let lost = |position: &usize| loss(&timeline[*position]);
+        let lost = |position: &usize| timeline[*position].imbalance_seconds();
         let total: f64 = episode.windows.iter().map(lost).sum();
         let typical = episode.windows.iter().map(|position| lost(position).powi(2)).sum::<f64>() / total;
         let (mut windows, mut core) = (Vec::new(), Vec::new());
@@ -207,7 +203,7 @@ impl Imbalance {
         }
         all.windows.sort_unstable();
         (all.from, all.to, _) = all.excess.by_end().first().copied().unwrap_or_default();
-        Self { ranks: RankSet::of_unordered(ranks), turns: Some(turns), ..all }
+        Self { ranks: RankSet::from_iter(ranks), turns: Some(turns), ..all }
     }
 
     /// Whether one of `windows` comes just before or after a run of its own.
@@ -229,7 +225,11 @@ impl Imbalance {
 
     fn intensity(&self, timeline: &[WindowLoad]) -> f64 {
         let most = self.sum(timeline, |window| window.max_compute_seconds);
-        intensity(self.sum(timeline, loss) - self.excused, most, self.sum(timeline, |window| window.wall_seconds))
+        intensity(
+            self.sum(timeline, WindowLoad::imbalance_seconds) - self.excused,
+            most,
+            self.sum(timeline, |window| window.wall_seconds),
+        )
     }
 
     /// How many windows it holds, if that is most of those in its span; or else the most in a row.

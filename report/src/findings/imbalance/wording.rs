@@ -1,5 +1,6 @@
 //! Puts an imbalance into sentences.
 
+use super::diagnosis::Standing;
 use super::nodes::{Placement, placement};
 use super::{Imbalance, UNBROKEN};
 use crate::findings::context::{Context, THROUGHOUT};
@@ -25,7 +26,12 @@ impl Imbalance {
         let is_part = context.report.roles.iter().any(|role| role.role == RoleKind::Part && role.ranks == self.ranks);
         let is_serial = is_alone && !is_part && self.ranks.contains(0) && others_work(context);
         let (when, stretch) = (self.when(pattern, context), self.stretch(context));
-        let diagnosis = self.diagnose(context, is_serial);
+        let standing = match (is_part, is_serial) {
+            (true, _) => Standing::CoupledPart,
+            (_, true) => Standing::SerialSection,
+            _ => Standing::Peers,
+        };
+        let diagnosis = self.diagnose(context, standing);
         // A rank that sleeps or waits for its processor does not compute, and has no more work.
         let is_work = matches!(diagnosis.cause, Cause::Work | Cause::Unknown);
         let mut sentences = vec![if is_serial && !is_work {
@@ -45,10 +51,6 @@ impl Imbalance {
         sentences.extend(
             is_part.then(|| "That is one whole part of a coupled job, and the other parts wait for it.".to_owned()),
         );
-        let advice = match diagnosis.cause {
-            Cause::Work if is_part => "Give this part more of the job's ranks, and the others fewer.".to_owned(),
-            _ => diagnosis.advice,
-        };
         sentences.extend(self.second_stretch(context));
         sentences.extend(self.order_of_turns());
         sentences.extend(self.idle_minority(context).filter(|_| diagnosis.remedy.is_none()));
@@ -66,7 +68,7 @@ impl Imbalance {
             recoverable_seconds: diagnosis.saving,
             may_save_more,
             cause: Some(diagnosis.cause),
-            advice: Some(advice),
+            advice: Some(diagnosis.advice),
             text: sentences.join(" "),
             from_site: context.label(self.from),
             pattern: Some(pattern),

@@ -136,7 +136,7 @@ fn serialisation(evidence: &WaitEvidence, context: &mut Context, seconds: f64) -
     let waiters = context.digest.ranks.iter().filter(|row| {
         !servers.contains(row.rank.0) && row.waits.is_some_and(|waits| waits.waiting.seconds() >= seconds / 2.0)
     });
-    let ranks = RankSet::of_unordered(waiters.map(|row| row.rank.0));
+    let ranks = RankSet::from_iter(waiters.map(|row| row.rank.0));
     let ranks = if ranks.len() > 1 { ranks } else { servers.complement(report.ranks) };
     let working = f64::from(report.ranks)
         * (1.0 - report.waits.as_ref()?.waiting_seconds / (report.wall_seconds * f64::from(report.ranks)));

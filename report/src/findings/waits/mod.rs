@@ -111,8 +111,7 @@ impl WaitEvidence {
             sums.zip(waits.transfers.as_flattened()).for_each(|(sum, more)| sum.absorb(*more));
         }
         let ranks = window.membership.len();
-        let (waiting, imbalance) =
-            (waits.sum.all.waiting / ranks as f64, (window.load.max_compute - window.load.mean_compute).seconds());
+        let (waiting, imbalance) = (waits.sum.all.waiting / ranks as f64, window.load.imbalance().seconds());
         // Without a sampled wait, nothing says whom it was for.
         if !waits.links.is_empty() && self.waiting.add(waiting - imbalance, window) {
             let from_delays = self.add_links(waits, waiting - imbalance, ranks);

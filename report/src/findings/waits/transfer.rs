@@ -53,7 +53,7 @@ pub(super) fn finding(evidence: &WaitEvidence, context: &mut Context, slack: &mu
     let transfers = || digest.ranks.iter().filter_map(|row| Some((row.rank.0, row.waits?.transfer)));
     let most = transfers().map(|(_, time)| time).max().filter(|_| report.ending.ranks_without_totals.is_empty());
     let ranks = match most {
-        Some(most) => RankSet::of_unordered(transfers().filter(|(_, time)| time.0 >= most.0 / 2).map(|(rank, _)| rank)),
+        Some(most) => RankSet::from_iter(transfers().filter(|(_, time)| time.0 >= most.0 / 2).map(|(rank, _)| rank)),
         None => (0..report.ranks).collect(),
     };
     let place = digest.sites.iter().max_by_key(|(_, site)| site.transfer).map(|(place, _)| *place);

@@ -123,9 +123,7 @@ fn functions(
     let mut sums = BTreeMap::<String, Weight>::new();
     for PathRank { rank, .. } in ranks {
         let mut kept = run.samples(Rank(*rank));
-        for sample in kept.samples.iter().filter(|sample| sample.thread == 0 && is_on_path(*rank, sample.moment)) {
-            kept.paths.weight_mut(sample.node).absorb(Weight::of_sample(sample.time, true));
-        }
+        kept.weigh_paths(|sample| sample.thread == 0 && is_on_path(*rank, sample.moment));
         symbols.add_modules(&kept.modules);
         for (stack, weight) in stacks_of(&kept.paths, symbols, &run.manifest().calls, false) {
             stack.steps.last().inspect(|step| sums.entry(step.function.name.clone()).or_default().absorb(weight));

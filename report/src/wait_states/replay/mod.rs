@@ -55,7 +55,7 @@ pub(super) fn of(run: &Run, report: &Report, symbols: &mut Symbols) -> Replayed 
     }
     drop(streams);
     let mut replayed = replay.finish(run, symbols);
-    let cut = RankSet::of_unordered(cut);
+    let cut = RankSet::from_iter(cut);
     let caveats = [
         (!report.complete).then(|| "The run is incomplete, so the replay ends where its events do.".to_owned()),
         (!cut.is_empty()).then(|| {

@@ -208,6 +208,7 @@ impl FileTable {
     pub fn used_rows(&self) -> UsedRows<'_> {
         let is_used = |number: &u32| lock(&self.table).row(*number).is_some_and(|row| row.usage.bytes() > 0);
         let numbers = self.by_directory((1..=self.count()).filter(is_used));
+        // Read anew, since an automounter may have added a file system.
         UsedRows { files: self, mounts: if numbers.is_empty() { Mounts::default() } else { Mounts::read() }, numbers }
     }
 }

@@ -3,6 +3,7 @@
 use super::dispositions::{self, exchange};
 use crate::guard::{self, Guard, kernel_mask};
 use libc::{c_int, siginfo_t, ucontext_t};
+use rankfold_kernel::threads::Task;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// True if the signal will come again. `reinstall` is the handler that a one-shot disposition had.
@@ -50,7 +51,7 @@ pub fn limit_deferral(signal: c_int) {
     unsafe {
         let (mut event, mut when, mut timer): (libc::sigevent, libc::itimerspec, c_int) = std::mem::zeroed();
         event.sigev_notify = libc::SIGEV_THREAD_ID;
-        event.sigev_notify_thread_id = dispositions::this_thread();
+        event.sigev_notify_thread_id = Task::current().0;
         event.sigev_signo = libc::SIGSYS;
         event.sigev_value.sival_ptr = (MARK | signal as usize) as *mut _;
         when.it_value.tv_nsec = 500_000_000;

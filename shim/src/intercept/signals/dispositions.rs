@@ -5,6 +5,7 @@
 use crate::guard::kernel_mask;
 use crate::link::resolve::Next;
 use libc::{SA_NODEFER, SIG_DFL, c_int, sigaction, sighandler_t};
+use rankfold_kernel::threads::Task;
 use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 /// Why a signal that ends a process by default is sent.
@@ -100,18 +101,12 @@ pub fn restore_default(signal: c_int) {
     exchange(signal, Some(&default_action()));
 }
 
-/// glibc has `gettid` only from 2.30.
-pub fn this_thread() -> libc::pid_t {
-    // SAFETY: it takes no arguments.
-    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
-}
-
 /// Makes a signal pending on this thread, with what it first came with. False if the kernel refuses.
 ///
 /// # Safety
 /// `info` is null, or what the kernel gave to the running handler.
 pub unsafe fn send_to_this_thread(signal: c_int, info: *const libc::siginfo_t) -> bool {
-    let (process, thread) = (std::process::id(), this_thread());
+    let (process, thread) = (std::process::id(), Task::current().0);
     // SAFETY: by this function's contract. The kernel checks `info` itself.
     unsafe {
         libc::syscall(libc::SYS_rt_tgsigqueueinfo, process, thread, signal, info) == 0

@@ -1,5 +1,6 @@
 //! Stands in front of signals: it keeps handlers out of own code, and gives a dying rank time for its crash flush.
 
+mod cover;
 mod defer;
 pub(super) mod dispositions;
 mod handlers;
@@ -14,11 +15,11 @@ pub use samples::take_signal;
 pub fn resolve() {
     setters::resolve();
     samples::resolve();
-    handlers::cover_all();
+    cover::cover_all();
 }
 
 /// Called once MPI has started. Until then only the program's own handlers are covered.
 pub fn watch() {
     overflow::prepare_this_thread();
-    handlers::cover_all();
+    cover::cover_all();
 }

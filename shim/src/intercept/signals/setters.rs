@@ -30,7 +30,7 @@ fn show(choice: Choice, installed: &mut libc::sigaction) {
 
 fn cover(signal: c_int) {
     if lifecycle::owns_recording() {
-        keeping_errno(|| handlers::cover_new_choice(signal));
+        keeping_errno(|| super::cover::cover_new_choice(signal));
     }
 }
 

@@ -31,8 +31,16 @@ pub(super) struct Diagnosis {
     pub saving: f64,
 }
 
+/// What the slow ranks are to the rest of the job. It decides how their work can be spread.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    Peers,
+    SerialSection,
+    CoupledPart,
+}
+
 impl Imbalance {
-    pub(super) fn diagnose(&self, context: &Context, is_serial: bool) -> Diagnosis {
+    pub(super) fn diagnose(&self, context: &Context, standing: Standing) -> Diagnosis {
         let contrast = &self.contrast;
         let unknown = |evidence: Option<&str>, advice: &str| Diagnosis {
             cause: Cause::Unknown,
@@ -51,7 +59,7 @@ impl Imbalance {
             return match self.is_all_on_processors(context) {
                 true => Diagnosis {
                     cause: Cause::Work,
-                    ..unknown(Some("The ranks computed on a processor nearly all the time."), spread_work(false))
+                    ..unknown(Some("The ranks computed on a processor nearly all the time."), spread_work(standing))
                 },
                 false => {
                     let (evidence, advice) = of_whole_run(context);
@@ -80,7 +88,7 @@ impl Imbalance {
         match cause {
             Cause::Work => found(
                 format!("The cause is more work: {share} of the excess is time on a processor{}.", of_work(contrast)),
-                spread_work(is_serial),
+                spread_work(standing),
                 None,
             ),
             Cause::Contention => {
@@ -126,11 +134,7 @@ impl Imbalance {
                  the core's other hardware thread.",
                 Some("A processor as quick as the others"),
             ),
-            Cause::Unknown => found(
-                format!("The cause is unknown, because the evidence is mixed: {}.", mixture(&parts)),
-                &cures(&parts),
-                None,
-            ),
+            Cause::Unknown => found(mixture(&parts), &cures(&parts), None),
         }
     }
 
@@ -149,11 +153,11 @@ impl Imbalance {
     }
 }
 
-fn spread_work(is_serial: bool) -> &'static str {
-    if is_serial {
-        "Share that work among the ranks, or let the others go on meanwhile."
-    } else {
-        "Divide the work of that code more evenly among the ranks."
+fn spread_work(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Peers => "Divide the work of that code more evenly among the ranks.",
+        Standing::SerialSection => "Share that work among the ranks, or let the others go on meanwhile.",
+        Standing::CoupledPart => "Give this part more of the job's ranks, and the others fewer.",
     }
 }
 
@@ -174,7 +178,8 @@ fn of_work(contrast: &Contrast) -> String {
 /// Who else wanted the slow ranks' processors, and what to do about them.
 fn company(slow: &RankSet, span: (f64, f64), contrast: &Contrast, context: &Context) -> (String, String) {
     if contrast.slow.get(Figure::Throttled) >= 0.5 * contrast.slow.get(Figure::ComputeRunqueue).max(1e-3) {
-        let evidence = format!(" A cgroup's quota throttled it for {}.", seconds(contrast.slow.get(Figure::Throttled)));
+        let throttled = seconds(contrast.slow.get(Figure::Throttled));
+        let evidence = format!(" A quota throttled the cgroup for {throttled}, summed over its processors.");
         return (evidence, "Ask the batch system or the container for a larger quota of processor time.".to_owned());
     }
     let stranger =
@@ -185,7 +190,8 @@ fn company(slow: &RankSet, span: (f64, f64), contrast: &Contrast, context: &Cont
             let place = cpus.as_ref().map_or_else(|| "their processors".to_owned(), processors);
             let evidence = match (sharing.is_empty(), is_crowded) {
                 (true, false) => format!(" No other rank of this job may use {place}, so something else ran there."),
-                (true, true) => format!(" Its own threads share {place}, and no other rank does."),
+                (true, true) if slow.len() == 1 => format!(" Its own threads share {place}, and no other rank does."),
+                (true, true) => format!(" Their own threads share {place}, and no other rank does."),
                 (false, true) => format!(" {} {place}.", context.who(&sharing, "share")),
                 (false, false) => format!(
                     " {} {place}. They are enough for the job, so it is badly placed or something else ran there.",
@@ -209,11 +215,10 @@ fn of_paging(contrast: &Contrast) -> (String, &'static str) {
         format!("{slow} {kind} against the other ranks' {typical}")
     };
     if contrast.difference(Figure::ComputeBlocked) > contrast.difference(Figure::ComputeCpu) {
-        let advice =
-            "Its memory is swapped out, or read from mapped files. Use less memory, or fewer ranks on the node.";
+        let advice = "Memory is swapped out, or read from mapped files. Use less memory, or fewer ranks on the node.";
         (compared(Figure::MajorFaults, "page faults that needed the disk"), advice)
     } else {
-        let advice = "That code keeps touching fresh memory. Allocate its buffers once and reuse them. If its memory grows, look for a leak.";
+        let advice = "That code keeps touching fresh memory. Allocate its buffers once and reuse them. If the memory grows, look for a leak.";
         (compared(Figure::PageFaults, "page faults"), advice)
     }
 }
@@ -221,12 +226,12 @@ fn of_paging(contrast: &Contrast) -> (String, &'static str) {
 fn of_speed(contrast: &Contrast) -> String {
     match clock_rate(&contrast.slow).zip(clock_rate(&contrast.typical)) {
         Some((slow, typical)) if slow < 0.9 * typical => {
-            format!("it ran at {:.2} GHz against the other ranks' {:.2}", slow / 1e9, typical / 1e9)
+            format!("the clock ran at {:.2} GHz against the other ranks' {:.2}", slow / 1e9, typical / 1e9)
         }
         _ => {
             let [slow, typical] = [contrast.slow, contrast.typical]
                 .map(|side| side.get(Figure::Instructions) / side.get(Figure::Cycles).max(1.0));
-            format!("its instructions took longer, at {slow:.2} a cycle against the other ranks' {typical:.2}")
+            format!("the instructions took longer, at {slow:.2} a cycle against the other ranks' {typical:.2}")
         }
     }
 }

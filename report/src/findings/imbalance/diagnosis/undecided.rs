@@ -3,8 +3,13 @@
 use super::parts::Parts;
 use crate::findings::context::Context;
 use crate::model::Cause;
-use crate::text::percent;
+use crate::text::{capitalised, percent};
 use rankfold_reducer::usage::{Figure, SHORTEST_READING};
+
+/// The causes with a tenth of the excess or more, and their shares, the largest first.
+fn notable(parts: &Parts) -> impl Iterator<Item = (Cause, f64)> {
+    parts.ranked().map(|(cause, seconds)| (cause, seconds / parts.total())).into_iter().filter(|part| part.1 >= 0.1)
+}
 
 pub(super) fn mixture(parts: &Parts) -> String {
     let name = |cause| match cause {
@@ -15,13 +20,9 @@ pub(super) fn mixture(parts: &Parts) -> String {
         Cause::SlowProcessor => "lost to a slower processor",
         Cause::Unknown => "off the processor, for a reason that this kernel does not give",
     };
-    let shares = parts.ranked().map(|(cause, seconds)| (cause, seconds / parts.total()));
-    let named: Vec<_> = shares
-        .iter()
-        .filter(|(_, share)| *share >= 0.1)
-        .map(|(cause, share)| format!("{} {}", percent(*share), name(*cause)))
-        .collect();
-    format!("the excess is {}", named.join(", "))
+    let named: Vec<_> = notable(parts).map(|(cause, share)| format!("{} {}", percent(share), name(cause))).collect();
+    let because = if named.len() > 1 { ", because the evidence is mixed" } else { "" };
+    format!("The cause is unknown{because}: the excess is {}.", named.join(", "))
 }
 
 pub(super) fn cures(parts: &Parts) -> String {
@@ -33,8 +34,10 @@ pub(super) fn cures(parts: &Parts) -> String {
         Cause::SlowProcessor => "try other cores",
         Cause::Unknown => "look for a sleep, or for another program on those processors",
     };
-    let [(first, _), (second, _), ..] = parts.ranked();
-    format!("Each part has its own cure: {}, and {}.", cure(first), cure(second))
+    match notable(parts).map(|(cause, _)| cure(cause)).collect::<Vec<_>>()[..] {
+        [first, second, ..] => format!("Each part has its own cure: {first}, and {second}."),
+        _ => format!("{}.", capitalised(cure(parts.ranked()[0].0))),
+    }
 }
 
 /// The evidence and the advice for an imbalance that comes and goes too quickly for the kernel's figures.
