@@ -100,8 +100,14 @@ impl Sites {
         Self { shared, known: FxHashMap::default(), generation: 0 }
     }
 
+    #[inline(always)]
     fn find(&mut self, address: usize) -> Found {
-        *self.known.entry(address).or_insert_with(|| self.shared.find_site(address))
+        self.known.get(&address).copied().unwrap_or_else(|| self.learn(address))
+    }
+
+    #[cold]
+    fn learn(&mut self, address: usize) -> Found {
+        *self.known.entry(address).or_insert(self.shared.find_site(address))
     }
 
     pub fn at(&mut self, address: usize) -> Site {
@@ -110,8 +116,14 @@ impl Sites {
 
     /// A request's bytes count at the call that made it, whose module may go before it completes.
     /// This notes such a call, and returns an alias for a detail whose call's module has gone.
+    #[inline(always)]
     pub fn follow_request(&mut self, number: u32, address: usize, is_detail: bool) -> Option<usize> {
         let Found { site, is_lasting: false } = self.find(address) else { return None };
+        self.follow_request_of(site, number, address, is_detail)
+    }
+
+    #[inline(never)]
+    fn follow_request_of(&mut self, site: Site, number: u32, address: usize, is_detail: bool) -> Option<usize> {
         let (mut posted, number) = (lock(&self.shared.aliases.posted), number as usize);
         if is_detail {
             let (_, then) = *posted.get(number).filter(|(at, then)| *at == address && *then != site)?;

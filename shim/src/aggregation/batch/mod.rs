@@ -16,9 +16,8 @@ use rankfold_archive::chunk::{Chunk, Kind, NO_TAG, Shape};
 use rankfold_archive::totals::Histogram;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::units::Nanos;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use std::cell::Cell;
-use std::hash::BuildHasher;
 
 /// A shape, as it followed one site.
 #[repr(align(64))]
@@ -147,7 +146,6 @@ impl Batch {
     /// Also makes the entry the one predicted after the last, if the fast path may append it.
     #[inline(always)]
     fn find_or_add(&mut self, key: Key) -> usize {
-        let hash_of = |from: usize, Key([a, b, c, d, e]): Key| FxBuildHasher.hash_one((from, a, b, c, d, e));
         let (hash, entries) = (hash_of(self.from, key), &self.entries);
         let is_it = |entry: &Entry| entry.key.matches(&key) && entry.from == self.from;
         let index = match self.entry_index.find(hash, |index| is_it(&entries[usize::from(*index)])) {
@@ -196,22 +194,26 @@ impl Batch {
 
     #[inline(always)]
     fn times(&mut self, head: Head, file: u32) -> u16 {
-        *self.times_index.entry((self.from, head, file)).or_insert_with(|| {
-            self.has_seen_mpi |=
-                matches!(head.kind(), Some(Kind::Call | Kind::FailedPolls)) && head.activity().is_mpi();
-            let [from, site] = [self.from, head.address()].map(|address| self.sites.at(address));
-            self.site_times.push(SiteTimes {
-                time: Nanos::ZERO,
-                gap: Nanos::ZERO,
-                durations: [0; 64],
-                head,
-                file,
-                from,
-                site,
-            });
-            self.short_durations.push(ShortDurations::default());
-            self.site_times.len() as u16 - 1
-        })
+        self.times_index.get(&(self.from, head, file)).copied().unwrap_or_else(|| self.add_times(head, file))
+    }
+
+    #[inline(never)]
+    fn add_times(&mut self, head: Head, file: u32) -> u16 {
+        self.has_seen_mpi |= matches!(head.kind(), Some(Kind::Call | Kind::FailedPolls)) && head.activity().is_mpi();
+        let [from, site] = [self.from, head.address()].map(|address| self.sites.at(address));
+        let index = self.site_times.len() as u16;
+        self.site_times.push(SiteTimes {
+            time: Nanos::ZERO,
+            gap: Nanos::ZERO,
+            durations: [0; 64],
+            head,
+            file,
+            from,
+            site,
+        });
+        self.short_durations.push(ShortDurations::default());
+        self.times_index.insert((self.from, head, file), index);
+        index
     }
 
     /// Once a module has gone, an address that was seen before may be another site, so no earlier
@@ -246,6 +248,16 @@ impl Batch {
         chunk.shapes.shrink_to_fit();
         chunk
     }
+}
+
+/// The products do not wait for each other, as the steps of a `Hasher` would.
+#[inline(always)]
+fn hash_of(from: usize, Key([a, b, c, d, e]): Key) -> u64 {
+    let fold = |left: u64, right: u64| {
+        let product = u128::from(left ^ 0x9E37_79B9_7F4A_7C15) * u128::from(right ^ 0xD6E8_FEB8_6659_FD93);
+        product as u64 ^ (product >> 64) as u64
+    };
+    fold(a, b) ^ fold(d, from as u64).rotate_left(21) ^ fold(e, c).rotate_left(42)
 }
 
 #[inline(always)]

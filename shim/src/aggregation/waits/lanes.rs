@@ -7,6 +7,7 @@ use crate::clock::Instant;
 use rankfold_archive::communication::{LANES, Team};
 use rankfold_reducer::calls::CallId;
 use rustc_hash::FxHashMap;
+use std::hash::{Hash, Hasher};
 
 const MOST_LANES: usize = 4096;
 /// Further requests are not followed.
@@ -16,11 +17,24 @@ const STRIDE: u32 = 0x9E37_79B9;
 /// The thread of a lane that several have used. Their order is not known.
 const MIXED: u32 = u32::MAX;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LaneKey {
     To(u32, u32),
     From(u32, u32),
     Collective(Team, CallId),
+}
+
+/// As one word, since every shape of a message is looked up.
+impl Hash for LaneKey {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let (partner, lane) = match *self {
+            Self::To(peer, number) => (peer, number),
+            Self::From(peer, number) => (peer, LANES + number),
+            Self::Collective(team, call) => (team.id, call.0.into()),
+        };
+        hasher.write_u64(u64::from(partner) << 16 ^ u64::from(lane));
+    }
 }
 
 impl LaneKey {
