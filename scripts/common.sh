@@ -21,6 +21,19 @@ need_rust() {
 
 target_directory() { realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}"; }
 
+# Runs two commands at once, and fails if either does. The second's output comes after the first's.
+together() {
+    local output second status=0
+    output=$(mktemp)
+    $2 >"$output" 2>&1 &
+    second=$!
+    $1 || status=$?
+    wait "$second" || status=$?
+    cat "$output" >&2
+    rm "$output"
+    return "$status"
+}
+
 as_root() {
     if ((EUID == 0)); then
         "$@"

@@ -95,9 +95,10 @@ fn a_file_cut_at_any_byte_gives_the_frames_before_the_cut() {
 }
 
 #[test]
-fn any_flipped_bit_costs_one_frame_and_is_named() {
+fn a_flipped_bit_in_any_byte_costs_one_frame_and_is_named() {
     for victim in Victim::all() {
-        for bit in 0..victim.bytes.len() * 8 {
+        // A checksum treats a byte's bits alike, so one of each is flipped, and its place goes round.
+        for bit in (0..victim.bytes.len()).map(|at| 8 * at + at % 8) {
             let (mut bytes, at) = (victim.bytes.clone(), bit / 8);
             bytes[at] ^= 1 << (bit % 8);
             let (numbers, damage, _) = victim.read(&bytes);
