@@ -3,6 +3,10 @@
 const VARIADIC: &str = "src/intercept/io/variadic.c";
 
 fn main() {
+    println!("cargo::rustc-check-cfg=cfg(optimised)");
+    if std::env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+        println!("cargo::rustc-cfg=optimised");
+    }
     println!("cargo::rerun-if-changed={VARIADIC}");
     // A thread that is cancelled inside `fscanf` unwinds through these functions.
     cc::Build::new().file(VARIADIC).flag("-fexceptions").compile("variadic");

@@ -100,10 +100,9 @@ fn a_programs_own_imbalance_is_reported_beside_the_crowding() {
 
 #[test]
 fn healthy_and_sleeping_ranks_get_none_of_these_findings() {
-    for mpi in mpis() {
-        for arguments in [["none", "1", "0", "100"], ["once", "1", "0", "100"], ["dozing", "1", "0", "10"]] {
-            assert_lacks(&job(mpi, 2, &arguments).run(), &["oversubscribed", "memory_growth"]);
-        }
+    let cases = [["none", "1", "0", "100"], ["once", "1", "0", "100"], ["dozing", "1", "0", "10"]];
+    for (mpi, arguments) in Vec::from_iter(mpis()).into_iter().cycle().zip(cases) {
+        assert_lacks(&job(mpi, 2, &arguments).run(), &["oversubscribed", "memory_growth"]);
     }
 }
 

@@ -16,6 +16,7 @@ use crate::link::rebind;
 use crate::runtime::Runtime;
 
 /// The calls that programs make by the million get a handler with their arguments' places compiled in.
+/// Without the optimiser such a handler is no quicker, and is slow to compile.
 const fn specialisation(call: MpiCall, form: Form) -> usize {
     use MpiCall::*;
     let is_frequent = matches!(call, Send | Ssend | Recv | Isend | Issend | Irecv | Sendrecv | Probe | Iprobe)
@@ -23,7 +24,7 @@ const fn specialisation(call: MpiCall, form: Form) -> usize {
         || matches!(call, Test | Testany | Testsome | Testall)
         || matches!(call, Barrier | Bcast | Reduce | Allreduce | Iallreduce)
         || matches!(call, Put | Get | Accumulate | Win_flush);
-    if is_frequent && !form.is_large() { known(call, form) } else { GENERAL }
+    if cfg!(optimised) && is_frequent && !form.is_large() { known(call, form) } else { GENERAL }
 }
 
 handler! {
