@@ -116,6 +116,15 @@ fn file_output_through_one_rank_is_found() {
 }
 
 #[test]
+fn uneven_work_that_ends_at_changing_calls_is_one_imbalance_and_no_serial_section() {
+    let Some(mpi) = Mpi::any() else { return };
+    let findings = job(mpi, 2, "findings/skips.c").run().report()["findings"].take();
+    let first = &findings[0];
+    assert!(first["kind"] == "imbalance" && first["ranks"] == "0" && first["pattern"] == "always", "{findings:#}");
+    assert!(!first["text"].as_str().unwrap().contains("no work there"), "{first:#}");
+}
+
+#[test]
 fn file_output_in_tiny_pieces_is_found() {
     let Some(mpi) = Mpi::any() else { return };
     first_finding(&job(mpi, 2, "findings/tiny_writes.c").run(), "small_io", "0-1", ("findings/tiny_writes.c", "write"));

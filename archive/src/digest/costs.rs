@@ -1,5 +1,6 @@
 //! What each rank spends in calls of a wasteful kind: tiny file accesses, small messages and polls.
 
+use super::floods::small_operations;
 use super::rows::{Row, Rows};
 use super::sums::TimeSum;
 use crate::totals::{RankTotals, SiteTotals};
@@ -11,12 +12,8 @@ use serde::{Deserialize, Serialize};
 const TINY_BYTES: u64 = 4096;
 /// A rank must make this many of them.
 const MANY: u64 = 200;
-/// Below this size a message costs its latency rather than its bytes.
-const SMALL_BYTES: u64 = 1024;
 /// Small messages a second, over a rank's whole run, that make a flood.
 const FLOOD_RATE: f64 = 5000.0;
-/// More time than this for each message is waiting, which fewer messages would not end.
-const MOST_SECONDS_A_MESSAGE: f64 = 100e-6;
 /// Polls a second that find nothing, over a rank's whole run, that make polling heavy.
 const POLL_RATE: f64 = 1000.0;
 
@@ -40,7 +37,7 @@ pub struct CallCost {
 }
 
 impl CallCost {
-    fn add(&mut self, site: &SiteTotals, operations: u64, bytes: u64, weight: u64) {
+    pub(super) fn add(&mut self, site: &SiteTotals, operations: u64, bytes: u64, weight: u64) {
         self.operations = self.operations.saturating_add(operations);
         self.bytes = self.bytes.saturating_add(bytes);
         if weight > self.weight {
@@ -145,38 +142,6 @@ fn file_accesses(totals: &RankTotals, calls: &[CallInfo]) -> (CallCost, CallCost
     all.time = totals.run.time.io() + totals.run.time.of(Activity::MpiIo);
     tiny.time = tiny.time.min(all.time);
     (tiny, all)
-}
-
-/// The small operations that a rank starts, and their part of its time in the activity.
-fn small_operations(totals: &RankTotals, calls: &[CallInfo], activity: Activity) -> CallCost {
-    let mut cost = CallCost { rank: totals.rank, ..CallCost::default() };
-    let mut all_sizes = 0.0;
-    for site in &totals.sites {
-        let call = &calls[site.call.index()];
-        let starts_some =
-            site.counters.bytes_out > 0 || matches!(call.role, Role::Send | Role::Collective | Role::RemoteAccess);
-        if call.activity != activity || !starts_some {
-            continue;
-        }
-        let (mut operations, mut most_bytes) = (0u64, 0u64);
-        for (sizes, count) in site.sizes.buckets() {
-            all_sizes += count as f64;
-            if *sizes.end() < SMALL_BYTES {
-                operations = operations.saturating_add(count);
-                most_bytes = most_bytes.saturating_add(count.saturating_mul(*sizes.end()));
-            }
-        }
-        cost.add(site, operations, most_bytes.min(site.counters.bytes_out.max(site.counters.bytes_in)), operations);
-    }
-    let small_share = cost.operations as f64 / all_sizes.max(1.0);
-    if activity == Activity::PointToPoint {
-        // A send to `MPI_PROC_NULL` is no message.
-        let messages = totals.peers.iter().map(|peer| peer.messages).fold(0, u64::saturating_add);
-        cost.operations = cost.operations.min(messages);
-    }
-    let most_seconds = cost.operations as f64 * MOST_SECONDS_A_MESSAGE;
-    let seconds = (small_share * totals.run.time.of(activity).seconds()).min(most_seconds);
-    CallCost { time: Nanos::from_seconds(seconds), ..cost }
 }
 
 fn failed_polls(totals: &RankTotals) -> CallCost {

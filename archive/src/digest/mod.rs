@@ -4,6 +4,7 @@
 //! one from the totals and draws its conclusions from that, so the summary comes to the same ones.
 
 mod costs;
+mod floods;
 mod ranks;
 mod rows;
 mod samples;

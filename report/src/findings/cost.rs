@@ -79,7 +79,9 @@ impl CostliestRanks {
 
     /// A finding without its kind, saving and text, and the words for where and when.
     pub fn outline(&self, context: &mut Context, spans: &Spans) -> (Finding, String) {
-        let span = spans.of(self.call).unwrap_or((0.0, context.duration()));
+        // If their time does not fit into that call's span, other calls have much of it.
+        let span = spans.of(self.call).filter(|(start, end)| end - start >= self.seconds);
+        let span = span.unwrap_or((0.0, context.duration()));
         let finding = Finding { ranks: self.ranks.clone(), ..context.finding_at(self.site, span) };
         (finding, format!("{}, mostly by {}", context.when(span), context.call_in_function(self.site)))
     }

@@ -114,7 +114,7 @@ impl Episodes {
             return;
         }
         let Sides { slow, excess, contrast, spots, unrecorded } = Sides::of(window);
-        let episode = self.episode_for(&slow, &excess, intensity);
+        let episode = self.episode_for(&slow, &excess, intensity, (position, &spots));
         let listed_before = episode.weights.len();
         episode.windows.push(position);
         episode.excess.absorb(&excess);
@@ -135,11 +135,25 @@ impl Episodes {
         }
     }
 
-    fn episode_for(&mut self, slow: &Slow, excess: &Excess, intensity: f64) -> &mut Episode {
+    fn episode_for(
+        &mut self,
+        slow: &Slow,
+        excess: &Excess,
+        intensity: f64,
+        (window, spots): (usize, &SpotContrast),
+    ) -> &mut Episode {
+        // A code that skips empty messages may end the same work at another call from one window to the next.
+        let goes_on = |episode: &Episode| {
+            episode.windows.last().is_some_and(|last| last + 1 == window)
+                && excess.begins_like(&episode.excess)
+                && spots.hottest_path().is_some_and(|path| episode.spots.hottest_path() == Some(path))
+        };
         let latest = self.episodes.iter().enumerate().skip(self.episodes.len().saturating_sub(COMPARED));
         let likest = latest
             .map(|(position, episode)| (position, episode, episode.likeness(slow)))
-            .filter(|(_, episode, likeness)| *likeness >= ALIKE && excess.resembles(&episode.excess))
+            .filter(|(_, episode, likeness)| {
+                *likeness >= ALIKE && (excess.resembles(&episode.excess) || goes_on(episode))
+            })
             .max_by(|left, right| left.2.total_cmp(&right.2));
         let episode = match likest {
             Some((position, _, _)) => self.episodes.remove(position),

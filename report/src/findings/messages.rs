@@ -4,10 +4,13 @@ use super::context::Context;
 use super::cost::{CostliestRanks, Slack, is_worth_saying};
 use super::spans::Spans;
 use crate::model::{Finding, FindingKind};
+use crate::ratio;
 use crate::text::{bytes, count, seconds};
 use crate::wait_states::roles::servers;
 use rankfold_archive::digest::{FLOOD_ACTIVITIES, LEAST_MESSAGE_SHARE};
 
+/// From this share of the polls' time on, the finding names rankfold's own part.
+const NOTABLE_TIMING: f64 = 0.1;
 /// A verb and a noun for each of [`FLOOD_ACTIVITIES`].
 const FLOOD_WORDS: [(&str, &str); FLOOD_ACTIVITIES.len()] =
     [("send", "small messages"), ("join", "small collectives"), ("make", "small one-sided accesses")];
@@ -49,15 +52,23 @@ pub(super) fn polls(context: &mut Context, spans: &Spans, slack: &Slack) -> Opti
     {
         return None;
     }
-    let saved = slack.limit(costliest.seconds);
+    let report = context.report;
+    let timing_a_call =
+        ratio(report.cost.clock_read_seconds * f64::from(report.ranks), report.trace.events_seen as f64);
+    let timing = (timing_a_call.unwrap_or(0.0) * costliest.operations).min(costliest.seconds);
+    let saved = slack.limit(costliest.seconds - timing);
     let (finding, where_and_when) = costliest.outline(context, spans);
-    let cause = if saved < costliest.seconds / 2.0 {
+    let own = match timing >= NOTABLE_TIMING * costliest.seconds {
+        true => format!(" Up to {} of the polls' time is rankfold's timing of them.", seconds(timing)),
+        false => String::new(),
+    };
+    let cause = if saved < (costliest.seconds - timing) / 2.0 {
         " Most of that is a wait for other ranks, which a blocking call would not shorten."
     } else {
         ""
     };
     let text = format!(
-        "{} {}{} in {} polls that find nothing, {where_and_when}.{cause} {}",
+        "{} {}{} in {} polls that find nothing, {where_and_when}.{cause}{own} {}",
         context.who(&costliest.ranks, "spend"),
         seconds(costliest.seconds),
         costliest.each(),

@@ -47,6 +47,12 @@ impl Excess {
             >= other.total() / 5.0
     }
 
+    /// Whether the stretches that lead here and in `other` begin at one call.
+    pub fn begins_like(&self, other: &Self) -> bool {
+        let [mine, theirs] = [self, other].map(|excess| excess.longest(|_| true).map(|((from, _), _)| from));
+        mine == theirs
+    }
+
     /// Gives each stretch that outlasted its windows the end that `end_of` knows for its beginning.
     pub fn close(&mut self, end_of: impl Fn(Site) -> Option<Site>) {
         let open: Vec<_> = self.0.keys().copied().filter(|(_, to)| *to == Site::UNKNOWN).collect();

@@ -102,7 +102,9 @@ pub fn trace(report: &Report) -> String {
             format!("{} of {} events ({factor:.1} times fewer)", count(trace.events_kept), count(trace.events_seen))
         }
     };
-    format!("kept {kept} in {}{stretch}", bytes(trace.bytes))
+    // A job that was cut short may have all its events in its statuses.
+    let size = if trace.bytes == 0 { String::new() } else { format!(" in {}", bytes(trace.bytes)) };
+    format!("kept {kept}{size}{stretch}")
 }
 
 /// `traced only from 600 s to 630 s`. `None` if events were kept for the whole run.

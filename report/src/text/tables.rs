@@ -185,8 +185,8 @@ pub(super) fn imbalance(page: &mut Page, lead: &str, report: &Report) {
     page.table(lead, &SPLIT_HEADINGS, rows.into_iter(), usize::MAX);
     page.paragraph(
         lead,
-        "A cell is a rank's time, then that as a share of the rank's whole life. Load balance is mean / max, of the \
-         times and of the shares. * leaves MPI_Init and MPI_Finalize out of MPI and of the life.",
+        "For comparing with TAU. A cell has a rank's time, then its share of that rank's time from start to end; the \
+         last row has mean / max of each. Computation includes file I/O. * leaves out MPI_Init and MPI_Finalize.",
     );
 }
 

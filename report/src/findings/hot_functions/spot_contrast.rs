@@ -1,12 +1,13 @@
 //! The spots of the slow ranks beside those of the others, over some windows.
 
-use super::{Difference, Seconds};
+use super::{Difference, MOST, Seconds};
 use crate::findings::context::Context;
 use rankfold_archive::call_tree::Frame;
 use rankfold_reducer::calls::Site;
 use rankfold_reducer::decided::DecidedWindow;
 use rankfold_reducer::spots::{PathId, Spots};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// With twice as many spots, it is thinned to this many.
 const MOST_SPOTS: usize = 1 << 13;
@@ -92,6 +93,33 @@ impl SpotContrast {
 
     pub fn excess(&self) -> f64 {
         self.excess
+    }
+
+    /// Those at which the slow side has at least twice the time, with the most excess first.
+    fn uneven_spots(&self) -> Vec<(&(PathId, u32), &Seconds)> {
+        let mut spots = Vec::from_iter(self.spots.iter().filter(|(_, seconds)| seconds.excess() > seconds.means[1]));
+        spots.sort_by(|left, right| right.1.excess().total_cmp(&left.1.excess()).then(left.0.cmp(right.0)));
+        spots
+    }
+
+    /// The call path with the most excess.
+    pub fn hottest_path(&self) -> Option<PathId> {
+        let mut paths = BTreeMap::<PathId, f64>::new();
+        self.spots.iter().for_each(|((path, _), seconds)| *paths.entry(*path).or_default() += seconds.excess());
+        paths.into_iter().max_by(|left, right| left.1.total_cmp(&right.1)).map(|(path, _)| path)
+    }
+
+    /// Whether the others too spend `share` of the slow side's time where most of its excess is.
+    /// `period` is the time of one sample, which alone may be chance.
+    pub fn is_shared(&self, share: f64, period: f64) -> bool {
+        let mut sum = Seconds::default();
+        for (_, seconds) in self.uneven_spots() {
+            if sum.excess() < MOST * self.all.excess() {
+                sum.absorb(seconds);
+            }
+        }
+        let over_all_others = sum.means[1].powi(2) / sum.variances[1];
+        sum.means[1] > share * sum.means[0] && over_all_others > 1.5 * period
     }
 
     pub fn named(&self, context: &mut Context) -> Difference {

@@ -123,6 +123,8 @@ impl Imbalance {
             let others = (site.compute_before.seconds() - most) / f64::from(report.ranks - 1);
             // The others may do the same work before another call; then little of it is excess.
             others < ALONE * most && self.excess.total() >= most / 2.0
+                // They may also do less of it, before another call. Only the samples show that.
+                && !self.spots.is_shared(ALONE, context.paths.period)
         })
     }
 
