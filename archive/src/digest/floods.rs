@@ -81,8 +81,9 @@ fn small_seconds<'a>(sites: impl Iterator<Item = (&'a SiteTotals, &'a CallInfo)>
             requests.absorb(effort);
         }
     }
-    // Where the flood is one of blocking calls, the tests are for something else.
-    completing -= if requests.small < all.small / 4.0 { testing } else { 0.0 };
+    // A program may test in vain for as long as it likes, so that counts only if it can be for little but the flood.
+    let is_for_flood = requests.small >= all.small / 4.0 && requests.small >= 0.9 * requests.all;
+    completing -= if is_for_flood { 0.0 } else { testing };
     at_own_sites + all.small_part(without_sizes) + requests.small_part(completing.max(0.0))
 }
 
@@ -139,5 +140,6 @@ mod tests {
             millis_of_flood(&[("MPI_Send", &[SMALL], 7), ("MPI_Isend", &[(8, 900)], 0), ("MPI_Test", &[], 800)]),
             7
         );
+        assert_eq!(millis_of_flood(&[("MPI_Isend", &[SMALL, (8192, 9000)], 0), ("MPI_Test", &[], 800)]), 0);
     }
 }
