@@ -129,6 +129,7 @@ fn bad_arguments_get_one_line_that_names_the_cause() {
     for (arguments, cause) in [
         (&["report", "."][..], "is not a rankfold run"),
         (&["report", "absent", "--json"], "absent: no such directory"),
+        (&["events", "two\nlines"], r"two\nlines: no such directory"),
         (&["report", ".", "--binaries", "absent"], "--binaries absent"),
         (&["compare", "."], "at least two runs"),
         (&["compare", ".", "absent"], "is not a rankfold run"),

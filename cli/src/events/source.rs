@@ -4,7 +4,7 @@ use super::members::Members;
 use crate::binaries::Binaries;
 use crate::progress::Progress;
 use crate::stderr::say;
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rankfold_archive::{Events, Run};
 use rankfold_reducer::units::{Nanos, Rank};
 use rankfold_report::profile::Profile;
@@ -43,7 +43,8 @@ fn is_among(chosen: &[RangeInclusive<u32>], rank: Rank) -> bool {
 
 impl Selection {
     pub fn open(&self) -> Result<Run> {
-        Ok(Run::open(&self.directory)?)
+        // `say` leaves line breaks, and a directory's name may hold one.
+        Run::open(&self.directory).map_err(|error| anyhow!("{}", printable(&error.to_string())))
     }
 }
 

@@ -50,9 +50,7 @@ impl WindowLoad {
     pub(crate) fn imbalance_seconds(&self) -> f64 {
         self.max_compute_seconds - self.mean_compute_seconds
     }
-}
 
-impl WindowLoad {
     pub fn of(window: &DecidedWindow) -> Self {
         let (load, usage) = (&window.load, window.usage().mean_usage());
         let (mean, max, wall) = (load.mean_compute.seconds(), load.max_compute.seconds(), load.max_wall.seconds());

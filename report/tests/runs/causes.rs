@@ -90,6 +90,7 @@ fn mixed_or_missing_evidence_is_unknown() {
     let typical = without_schedstat([0.5, 0.0, 0.0]);
     let off = script(without_schedstat([0.5, 0.4, 0.0]), typical.clone());
     let one_part = assert_cause(&off, Cause::Unknown, "The cause is unknown: the excess is 100% off the processor");
+    assert!(one_part.text.contains("does not give"), "{}", one_part.text);
     assert_eq!(one_part.advice.unwrap(), "Look for a sleep, or for another program on those processors.");
     assert_cause(&script(without_schedstat([0.9, 0.0, 0.0]), typical), Cause::Work, "on a processor");
     assert_cause(&Script::of_seconds(4, 10, |rank, _| if rank == 2 { 0.9 } else { 0.5 }), Cause::Unknown, "Evening");
